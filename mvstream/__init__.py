@@ -1,0 +1,3 @@
+"""Streaming multi-view clustering."""
+
+__version__ = "0.1.0"

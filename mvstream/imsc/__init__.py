@@ -1,0 +1,1 @@
+"""Incremental multi-view spectral clustering (Zhou et al. 2019)."""

@@ -1,0 +1,1 @@
+"""Functions on arrays, shared by the incremental and the robust method."""

@@ -1,0 +1,33 @@
+"""The value that readers give to the engines."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+from numpy.typing import NDArray
+
+Ids: TypeAlias = NDArray[Any]
+"""Distinct row names: int64 if each is a plainly written integer, else UTF-8 bytes (dtype S)."""
+
+
+class Matrix(Protocol):
+    """Instances × features: an array, a canonical CSR array, or a file read on demand.
+
+    `matrix[start:stop]` is a real-valued numpy array, or a CSR array if the matrix is one. Several
+    threads may slice at once.
+    """
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: slice, /) -> Any: ...
+
+
+@dataclass(frozen=True)
+class View:
+    """One measurement of the instances. Without ids, rows are matched by position."""
+
+    name: str
+    matrix: Matrix
+    ids: Ids | None = None
+    notes: tuple[str, ...] = ()
+    """What the reader decided that the user should hear of, such as turning the matrix."""
