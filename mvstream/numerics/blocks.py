@@ -1,0 +1,99 @@
+"""Work on row blocks in parallel.
+
+BLAS is held to one thread and the blocks are spread over our own. That also parallelises what BLAS
+cannot (exp, sorting, gathering), and makes results independent of the number of threads.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from mvstream.numerics.cores import thread_count
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+BLOCK_CELLS = 1 << 19
+"""Values in a block's widest temporary: it stays in cache, yet outweighs Python's overhead."""
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
+
+
+@contextmanager
+def threads(count: int | None = None) -> Iterator[None]:
+    """Run the enclosed block work on `count` threads (see `thread_count`)."""
+    count = thread_count(count)
+    pool = ThreadPoolExecutor(count) if count > 1 else None
+    token = _pool.set(pool)
+    try:
+        with threadpool_limits(1, user_api="blas"):
+            yield
+    finally:
+        _pool.reset(token)
+        if pool:
+            pool.shutdown(cancel_futures=True)
+
+
+def parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`map` on the current threads. Work that is itself running on one of them stays there."""
+    pool = _pool.get()
+    return pool.map(work, items) if pool and len(items) > 1 else map(work, items)
+
+
+def row_blocks(n: int, width: int) -> list[slice]:
+    """Slices that cover n rows, sized for temporaries of `width` values a row."""
+    size = max(BLOCK_CELLS // max(width, 1), min(256, 16 * BLOCK_CELLS // max(width, 1)), 1)
+    return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def map_blocks(work: Callable[[slice], Result], n: int, width: int) -> list[Result]:
+    """The results of `work` on each row block, in order."""
+    return list(parallel(work, row_blocks(n, width)))
+
+
+def fill_rows(work: Callable[[slice], Any], shape: tuple[int, int], width: int) -> Floats:
+    """The float32 matrix whose row blocks `work` computes."""
+    out = np.empty(shape, np.float32)
+    map_blocks(lambda rows: out.__setitem__(rows, work(rows)), shape[0], width)
+    return out
+
+
+def product(tall: Floats, small: Floats) -> Floats:
+    """tall @ small."""
+    small = small.astype(np.float32)
+    shape = len(tall), small.shape[1]
+    return fill_rows(lambda rows: tall[rows] @ small, shape, max(small.shape))
+
+
+def inner(left: Floats, right: Floats) -> Floats:
+    """leftᵀ @ right, summed over the blocks in float64."""
+    blocks = row_blocks(len(left), min(max(left.shape[1], right.shape[1]), 128))
+    total = np.zeros((left.shape[1], right.shape[1]))
+    for part in parallel(lambda rows: left[rows].T @ right[rows], blocks):
+        total += part
+    return total
+
+
+def squared_norms(x: Floats) -> Floats:
+    """‖x_i‖² for each row."""
+    return np.einsum("ij,ij->i", x, x)
+
+
+def unit_rows(x: Floats) -> Floats:
+    """Rows scaled to length 1; a zero row stays zero."""
+    return x / np.maximum(np.sqrt(squared_norms(x)), 1e-20)[:, None]
+
+
+def sample_indices(n: int, size: int, rng: np.random.Generator) -> Ints:
+    """At most `size` of range(n), drawn without replacement, rising."""
+    return np.arange(n) if n <= size else np.sort(rng.choice(n, size, replace=False))

@@ -1,0 +1,80 @@
+"""Kernels held as factors, K = H Hᵀ, and their algebra in the factors' joint span (IMSC 4.2)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mvstream.numerics.blocks import Floats, fill_rows, inner
+
+NEGLIGIBLE = 1e-5
+"""Eigenvalues under this share of the largest are float32 rounding."""
+
+
+def leading_eigenpairs(matrix: Floats, rank: int, floor: float = 0.0) -> tuple[Floats, Floats]:
+    """The largest eigenvalues of a small symmetric matrix, falling, and their eigenvectors.
+
+    At most `rank` are kept, none under `floor`: with floor = √τ this is Theorem 2 (Eq. 9).
+    """
+    values, vectors = np.linalg.eigh(matrix)
+    values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
+    kept = (values > NEGLIGIBLE * values.max(initial=0)) & (values >= floor)
+    return values[kept], vectors[:, kept]
+
+
+def joint_gram(factors: Sequence[Floats], orthonormal: Sequence[bool]) -> Floats:
+    """FᵀF for F = [factors side by side], without forming F."""
+    blocks: list[list[Any]] = [[None] * len(factors) for _ in factors]
+    for i, left in enumerate(factors):
+        blocks[i][i] = np.eye(left.shape[1]) if orthonormal[i] else inner(left, left)
+        for j in range(i):
+            blocks[i][j] = inner(left, factors[j])
+            blocks[j][i] = blocks[i][j].T
+    return np.block(blocks)
+
+
+def joint_product(factors: Sequence[Floats], small: Floats) -> Floats:
+    """F @ small for F = [factors side by side], without forming F."""
+    parts = np.split(small.astype(np.float32), np.cumsum([f.shape[1] for f in factors])[:-1])
+
+    def combine(rows: slice) -> Floats:
+        total = factors[0][rows] @ parts[0]
+        for factor, part in zip(factors[1:], parts[1:], strict=True):
+            total += factor[rows] @ part
+        return total
+
+    return fill_rows(combine, (len(factors[0]), small.shape[1]), len(small))
+
+
+def orthonormalise(x: Floats) -> Floats:
+    """The nearest matrix with orthonormal columns, X (XᵀX)^-½."""
+    values, vectors = np.linalg.eigh(inner(x, x))
+    if values[0] < 1e-3 * values[-1]:  # too ill-conditioned for a float32 Gram matrix
+        return np.linalg.qr(x)[0]
+    return joint_product([x], vectors / np.sqrt(values) @ vectors.T)
+
+
+def principal_axes(x: Any, rank: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+    """PCA of a float32 array or CSR matrix: its mean, variances, and axes as columns.
+
+    Wide input takes a randomised SVD (Halko, Martinsson and Tropp 2011), centred implicitly.
+    """
+    n, d = x.shape
+    mean = np.asarray(x.mean(axis=0, dtype=np.float64), np.float32)
+    if isinstance(x, np.ndarray) and d <= 8 * rank:
+        centred = x - mean
+        variances, axes = leading_eigenpairs(inner(centred, centred) / n, rank)
+        return mean, variances, axes.astype(np.float32)
+
+    def backward(left: Floats) -> Floats:
+        return x.T @ (left - left.mean(axis=0))
+
+    left = rng.standard_normal((n, min(rank + 16, n)), np.float32)
+    for _ in range(4):
+        left = x @ backward(left)
+        left -= left.mean(axis=0)
+        values, vectors = leading_eigenpairs(inner(left, left), left.shape[1])
+        left = joint_product([left], vectors / np.sqrt(values))
+    right = backward(left)
+    values, vectors = leading_eigenpairs(inner(right, right), rank)
+    return mean, values / n, joint_product([right], vectors / np.sqrt(values))
