@@ -1,0 +1,28 @@
+"""Messages on stderr: one line each, whatever the names in them hold."""
+
+import re
+
+import click
+
+# Control characters, line and direction marks, and the bytes of a file name that is not UTF-8.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey, as `\\n` or `\\x1b`."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(text: str) -> None:
+    """Tell the user of something done."""
+    click.echo(printable(text), err=True)
+
+
+def warn(text: str) -> None:
+    """Tell the user of something doubtful that does not stop the command."""
+    say(f"mvstream: warning: {text}")
+
+
+def complain(text: str) -> None:
+    """Tell the user of a failure."""
+    say(f"mvstream: error: {text}")

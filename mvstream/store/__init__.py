@@ -1,0 +1,1 @@
+"""Everything that is written to disk: the checkpoint, its lock and the result files."""
