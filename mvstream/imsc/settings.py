@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from mvstream.errors import SettingsError
 from mvstream.limits import MAX_CLUSTERS
 from mvstream.validation import bounded, validate
 
@@ -25,5 +26,14 @@ class Settings:
     gamma: float = bounded(0.0, 0)
     labelling: Literal["best", "rotation"] = "best"
 
+    @property
+    def kept_rank(self) -> int:
+        """The cap on the rank of every kernel."""
+        return self.rank or max(64, 2 * self.clusters)
+
     def __post_init__(self) -> None:
         validate(self)
+        if self.half_life is not None and self.fusion == "alternating":
+            raise SettingsError(
+                "half_life needs fusion = 'agreement'; 'alternating' fades by lambda1"
+            )

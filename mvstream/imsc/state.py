@@ -17,6 +17,8 @@ class BaseKernel:
     """(n, r), orthonormal columns."""
     s: NDArray[np.float64]
     """(r,), falling."""
+    evidence: NDArray[np.float32]
+    """(n,), the part of `mass` that measured each instance. Where it is 0, U's row is 0."""
     mass: float
     """The summed weight of its views, after fading."""
     views: int
@@ -48,8 +50,6 @@ class State:
     """In the order the instances first appeared."""
     named: bool = False
     """Whether any view came with ids."""
-    evidence: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
-    """(n,), the summed weight of the views that measured each instance, after fading."""
     kernels: tuple[BaseKernel, ...] = ()
     clustering: Clustering | None = None
 

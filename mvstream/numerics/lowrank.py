@@ -22,12 +22,11 @@ def leading_eigenpairs(matrix: Floats, rank: int, floor: float = 0.0) -> tuple[F
     return values[kept], vectors[:, kept]
 
 
-def joint_gram(factors: Sequence[Floats], orthonormal: Sequence[bool]) -> Floats:
+def joint_gram(factors: Sequence[Floats]) -> Floats:
     """FᵀF for F = [factors side by side], without forming F."""
     blocks: list[list[Any]] = [[None] * len(factors) for _ in factors]
     for i, left in enumerate(factors):
-        blocks[i][i] = np.eye(left.shape[1]) if orthonormal[i] else inner(left, left)
-        for j in range(i):
+        for j in range(i + 1):
             blocks[i][j] = inner(left, factors[j])
             blocks[j][i] = blocks[i][j].T
     return np.block(blocks)

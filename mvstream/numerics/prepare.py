@@ -50,8 +50,11 @@ class Prepared:
         return self.scale(raw if present.all() else raw[present])
 
 
-def prepare(view: View, rng: np.random.Generator) -> Prepared:
-    """Check a view and fit its scaling."""
+def prepare(view: View, rng: np.random.Generator, reweigh: bool = True) -> Prepared:
+    """Check a view and fit its scaling.
+
+    Without `reweigh`, distances keep their proportions: all columns get one common factor.
+    """
     matrix = view.matrix
     n, d = matrix.shape
     width = d
@@ -61,7 +64,7 @@ def prepare(view: View, rng: np.random.Generator) -> Prepared:
     nans, nonzeros = np.concatenate(counts, axis=1)
     present = nans < d
     sparse = bool(d >= SPARSE_COLUMNS and 0 < nonzeros.sum() < SPARSE_DENSITY * present.sum() * d)
-    if sparse:
+    if sparse and reweigh:
         present = nonzeros > 0
     rows = np.flatnonzero(present)
     if not len(rows):
@@ -73,11 +76,11 @@ def prepare(view: View, rng: np.random.Generator) -> Prepared:
         size = min(SAMPLE_VALUES // d, SAMPLE_ROWS)
     chosen = rows[sample_indices(len(rows), max(size, 512), rng)]
     raw = _take_rows(matrix, chosen, width, sparse)
-    scale = tf_idf(raw) if sparse else standardiser(raw)
+    scale = (tf_idf if sparse else standardiser)(raw, reweigh)
     return Prepared(matrix, scale, sparse, scale(raw), present, int(nans[rows].sum()), width)
 
 
-def standardiser(sample: Any) -> Callable[[Any], Floats]:
+def standardiser(sample: Any, reweigh: bool) -> Callable[[Any], Floats]:
     """Fit x ↦ (x − mean) / deviation on the columns that vary.
 
     The moments are those of values held within fences, so one wild value cannot flatten a column.
@@ -100,6 +103,8 @@ def standardiser(sample: Any) -> Callable[[Any], Floats]:
     x /= high - low
     mean, deviation = (np.nanmean, np.nanstd) if np.isnan(x).any() else (np.mean, np.std)
     centre, spread = low + mean(x, axis=0) * (high - low), deviation(x, axis=0) * (high - low)
+    if not reweigh:
+        spread[:] = spread.max(initial=0)
     # Centre in the precision that the values came in, unless they are too far from 1 for it.
     moderate = np.all((spread > 1e-30) & (spread < 1e30))
     precision = np.result_type(sample.dtype, np.float32) if moderate else np.dtype(np.float64)
@@ -116,7 +121,7 @@ def standardiser(sample: Any) -> Callable[[Any], Floats]:
     return standardise
 
 
-def tf_idf(sample: Any) -> Callable[[Any], Any]:
+def tf_idf(sample: Any, reweigh: bool) -> Callable[[Any], Any]:
     """Fit x ↦ sign(x) log(1 + |x| / median |x|) · idf, then unit rows, on the columns that vary."""
     from scipy.sparse import csr_array
 
@@ -137,9 +142,11 @@ def tf_idf(sample: Any) -> Callable[[Any], Any]:
     def weigh(block: Any) -> Any:
         x = _compressed(block)
         at = place[x.indices]
-        values = np.copysign(np.log1p(np.abs(x.data) / typical), x.data) * idf[at]
-        row = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
-        values /= np.maximum(np.sqrt(np.bincount(row, values**2)), 1e-300)[row]
+        values = x.data / typical
+        if reweigh:
+            values = np.copysign(np.log1p(np.abs(values)), values) * idf[at]
+            row = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
+            values /= np.maximum(np.sqrt(np.bincount(row, values**2)), 1e-300)[row]
         weighted = csr_array(
             (values.astype(np.float32), at, x.indptr), shape=(x.shape[0], len(idf))
         )

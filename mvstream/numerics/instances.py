@@ -1,0 +1,77 @@
+"""Match a view's rows to the model's instances."""
+
+import numpy as np
+
+from mvstream.errors import BadInputError
+from mvstream.numerics.blocks import Ints
+from mvstream.view import Ids, View
+
+
+def match_instances(known: Ids, named: bool, view: View) -> tuple[Ids, Ints]:
+    """All instances, `known` first, and the place among them of each of the view's rows.
+
+    `named` tells whether `known` came from ids rather than from counting rows.
+    """
+    rows = view.matrix.shape[0]
+    if not len(known):
+        return np.arange(rows) if view.ids is None else view.ids, np.arange(rows)
+    if view.ids is None:
+        if rows != len(known):
+            raise BadInputError(
+                f"{view.name}: {rows} rows, but the earlier views have {len(known)} instances; "
+                "without ids rows are matched by position, so give each view an array named "
+                "'ids' or an --id-column"
+            )
+        return known, np.arange(rows)
+
+    ids = view.ids
+    if (
+        not named
+        and ids.dtype.kind == "i"
+        and (ids.min(), ids.max(), rows) == (1, *[len(known)] * 2)
+    ):
+        raise BadInputError(
+            f"{view.name}: its ids count from 1, but the earlier views had none and count from 0; "
+            "give ids in every view or in none"
+        )
+    old, new = (known, ids) if known.dtype.kind == ids.dtype.kind else map(_text, (known, ids))
+    if np.array_equal(old, new):
+        return known, np.arange(rows)
+    places = _find(old, new)
+    fresh = places < 0
+    if fresh.all():
+        raise BadInputError(
+            f"{view.name}: none of its ids, such as {_text(new[:1])[0].decode()!r}, is in the "
+            f"earlier views, which have {_text(old[:1])[0].decode()!r}; check that it names the "
+            "same instances in the same way"
+        )
+    places[fresh] = len(old) + np.arange(fresh.sum())
+    return np.concatenate([old, new[fresh]]) if fresh.any() else known, places
+
+
+def _text(ids: Ids) -> Ids:
+    if ids.dtype.kind == "S":
+        return ids
+    return ids.astype(f"S{max(len(str(ids.min())), len(str(ids.max())))}")
+
+
+def _find(old: Ids, new: Ids) -> Ints:
+    """The place of each new id among the old ones, or −1."""
+    keys = _keys(old, new)
+    order, asking = np.argsort(keys[0]), np.argsort(keys[1])
+    at = np.minimum(np.searchsorted(keys[0][order], keys[1][asking]), len(old) - 1)
+    places = np.empty(len(new), np.intp)
+    places[asking] = order[at]
+    return np.where(old[places] == new, places, -1)
+
+
+def _keys(old: Ids, new: Ids) -> tuple[Ids, Ids]:
+    """Stand-ins that sort fast: text ids hashed to integers, unless two old ones collide."""
+    if old.dtype.kind != "S":
+        return old, new
+    size = -(-max(old.itemsize, new.itemsize) // 8)
+    hashes = np.zeros(len(old) + len(new), np.uint64)
+    for word in np.concatenate([old, new], dtype=f"S{8 * size}").view("<u8").reshape(-1, size).T:
+        hashes = (hashes ^ (hashes >> 29) ^ word) * np.uint64(0x9E3779B97F4A7C15)
+    collide = (np.diff(np.sort(hashes[: len(old)])) == 0).any()
+    return (old, new) if collide else (hashes[: len(old)], hashes[len(old) :])

@@ -1,0 +1,94 @@
+"""Low-rank factors H of a view's kernel, K ≈ H Hᵀ, fitted on a sample and applied by row blocks."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mvstream.numerics.blocks import Floats, fill_rows, map_blocks, sample_indices, squared_norms
+from mvstream.numerics.lowrank import leading_eigenpairs, principal_axes
+from mvstream.numerics.prepare import Prepared
+
+
+def nystroem_factor(view: Prepared, rank: int, rng: np.random.Generator) -> Floats:
+    """The square root of the centred Gaussian kernel, by Nyström's method, at unit mean diagonal."""
+    sample = view.sample
+    landmarks = sample[sample_indices(len(sample), max(256, 3 * rank // 2), rng)]
+    if not np.ptp(landmarks, axis=0).any():
+        landmarks[0] = sample[squared_norms(sample - landmarks[0]).argmax()]
+    gaussian = gaussian_kernel(landmarks, median_distance(landmarks))
+    values, vectors = leading_eigenpairs(gaussian(landmarks).astype(np.float64), len(landmarks))
+    whitener = (vectors / np.sqrt(values)).astype(np.float32)
+    shape = len(sample), len(values)
+    features = fill_rows(lambda rows: gaussian(sample[rows]) @ whitener, shape, len(landmarks))
+    mean, variances, axes = principal_axes(features, rank, rng)
+    axes = axes * square_root_scaling(variances)
+    projection, offset = whitener @ axes, mean @ axes
+    return map_view(view, lambda x: gaussian(x) @ projection - offset, len(offset), len(landmarks))
+
+
+def linear_factor(view: Prepared, rank: int, rng: np.random.Generator) -> Floats:
+    """The square root of the centred linear kernel, at unit mean diagonal."""
+    mean, variances, axes = principal_axes(view.sample, rank, rng)
+    axes = axes * square_root_scaling(variances)
+    offset = mean @ axes
+    return map_view(view, lambda x: x @ axes - offset, len(offset), rank)
+
+
+def fourier_factor(view: Prepared, rank: int, rng: np.random.Generator) -> Floats:
+    """The Gaussian kernel by random Fourier features (IMSC Eq. 5 and 6).
+
+    Frequencies have standard deviation 1/σ, as the kernel demands; the paper says variance.
+    """
+    count = rank // 2
+    bandwidth = median_distance(view.sample[sample_indices(view.sample.shape[0], 512, rng)])
+    frequencies = rng.standard_normal((view.sample.shape[1], count), np.float32) / bandwidth
+
+    def features(x: Any) -> Floats:
+        phases = x @ frequencies
+        return np.hstack([np.cos(phases), np.sin(phases)]) / count**0.5
+
+    return map_view(view, features, 2 * count, rank)
+
+
+def square_root_scaling(variances: Floats) -> Floats:
+    """Factors that turn each variance into its square root, the roots summing to 1.
+
+    This keeps a few strong directions from drowning the rest, in a view and between views.
+    """
+    return (variances**-0.25 / np.sqrt(np.sqrt(variances).sum())).astype(np.float32)
+
+
+def gaussian_kernel(landmarks: Floats, bandwidth: float) -> Callable[[Floats], Floats]:
+    """x ↦ exp(−‖x − l‖² / 2σ²) for each landmark l."""
+    ones = np.ones(len(landmarks), np.float32)
+    right = np.vstack([landmarks.T, -squared_norms(landmarks) / 2, -ones / 2]) / bandwidth**2
+
+    def kernel(x: Floats) -> Floats:
+        exponent = np.column_stack([x, np.ones(len(x), np.float32), squared_norms(x)]) @ right
+        np.clip(exponent, -30, 0, out=exponent)  # lower ones give slow subnormal products
+        return np.exp(exponent, out=exponent)
+
+    return kernel
+
+
+def median_distance(x: Any) -> float:
+    """The median distance between rows that differ."""
+    x = x.astype(np.float64)
+    gram = x @ x.T if isinstance(x, np.ndarray) else (x @ x.T).toarray()
+    sums = gram.diagonal()[:, None] + gram.diagonal()
+    squares = sums - 2 * gram
+    squares = np.sort(squares[squares > 1e-10 * sums])
+    return float(np.sqrt(squares[len(squares) // 2])) if len(squares) else 1.0
+
+
+def map_view(view: Prepared, features: Callable[[Any], Floats], rank: int, width: int) -> Floats:
+    """`features` of each scaled row, (n, rank), and zeros for the rows that are absent."""
+    out = np.zeros((len(view.present), rank), np.float32)
+
+    def work(rows: slice) -> None:
+        present = view.present[rows]
+        out[rows][slice(None) if present.all() else present] = features(view.block(rows))
+
+    map_blocks(work, len(out), max(width, view.width))
+    return out

@@ -1,0 +1,72 @@
+"""The product of a sparse matrix with a block of vectors.
+
+Importing scipy.sparse takes longer than all the arithmetic of a small update, and its product runs
+on one thread. Here rows of like length are padded to rectangles, which numpy multiplies in batches.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvstream.numerics.blocks import Floats, Ints, parallel
+
+RECTANGLE_VALUES = 1 << 18
+
+
+@dataclass(frozen=True)
+class SparseRows:
+    """A matrix as (row numbers (b,), column numbers (b, w), values (b, 1, w)) rectangles."""
+
+    height: int
+    rectangles: tuple[tuple[Ints, Ints, Floats], ...]
+
+    def __matmul__(self, x: Floats) -> Floats:
+        x = np.ascontiguousarray(x, np.float32)
+        out = np.empty((self.height, x.shape[1]), np.float32)
+
+        def multiply(rectangles: tuple[tuple[Ints, Ints, Floats], ...]) -> None:
+            for rows, columns, values in rectangles:
+                out[rows] = (values @ x.take(columns, axis=0, mode="clip"))[:, 0]
+
+        count = len(self.rectangles)
+        list(parallel(multiply, [self.rectangles[at : at + 16] for at in range(0, count, 16)]))
+        return out
+
+
+def sparse_rows(rows: Ints, columns: Ints, values: Floats, height: int, width: int) -> SparseRows:
+    """Arrange entries, sorted by row, for products with about `width` vectors."""
+    lengths = np.bincount(rows, minlength=height)
+    starts = np.cumsum(lengths) - lengths
+    order = np.argsort(-lengths, kind="stable")
+    falling = -lengths[order]
+    columns, values = np.append(columns, 0), np.append(values, 0).astype(np.float32)
+    rectangles, done = [], 0
+    while done < height:
+        longest = max(lengths[order[done]], 1)
+        alike = np.searchsorted(falling, -0.7 * lengths[order[done]], side="right")
+        chosen = order[done : min(alike, done + RECTANGLE_VALUES // (longest * width) + 1)]
+        place = np.arange(longest)
+        at = np.where(place < lengths[chosen, None], starts[chosen, None] + place, -1)
+        rectangles.append((chosen, columns[at], values[at][:, None]))
+        done += len(chosen)
+    return SparseRows(height, tuple(rectangles))
+
+
+def sum_entries(rows: Ints, columns: Ints, values: Floats, n: int) -> tuple[Ints, Ints, Floats]:
+    """Entries of a matrix with n columns, sorted by row, with repeats added up."""
+    keys = rows.astype(np.int64) * n + columns
+    order = np.argsort(keys)
+    keys = keys[order]
+    starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    rows, columns = np.divmod(keys[starts], n)
+    return rows, columns, np.add.reduceat(values[order], starts)
+
+
+def components(rows: Ints, columns: Ints, n: int) -> Ints:
+    """For each node of a symmetric graph, the lowest node that it is connected to."""
+    root = np.arange(n)
+    while not np.array_equal(ends := root[rows], others := root[columns]):
+        np.minimum.at(root, ends, others)
+        while not np.array_equal(jumped := root[root], root):
+            root = jumped
+    return root
