@@ -1,0 +1,1 @@
+"""Turn files, pipes and in-memory data into views."""

@@ -1,0 +1,75 @@
+"""What a file holds, listed without loading it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mvstream.errors import BadInputError
+from mvstream.views.matrices import REAL_KINDS, shape_text
+from mvstream.views.source import Source
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One array. Groups and cell arrays appear only as the leading parts of keys."""
+
+    key: str
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    load: Callable[[], Any]
+    """Gives an array, a sparse matrix or a DiskMatrix."""
+    sparse: bool = False
+    ids_key: str | None = None
+    """The entry that names the rows, where the format says so."""
+    by_name_only: bool = False
+    """Never taken as part of a file, a group or a glob."""
+    notes: tuple[str, ...] = ()
+    readable: bool = True
+
+    @property
+    def is_real(self) -> bool:
+        return self.dtype.kind in REAL_KINDS
+
+    @property
+    def is_vector(self) -> bool:
+        return len(self.shape) == 1 or (len(self.shape) == 2 and 1 in self.shape)
+
+
+@dataclass(frozen=True)
+class Catalog:
+    name: str
+    format: str
+    source: Source
+    entries: dict[str, Entry]
+    default: str | None = None
+    """The key or glob that a bare file stands for, where the format says so."""
+
+    def name_of(self, key: str) -> str:
+        return f"{self.name}:{key}" if key else self.name
+
+    def listing(self, most: int = 12) -> str:
+        """The keys and shapes, matrices first, for a message."""
+        entries = sorted(self.entries.values(), key=lambda entry: len(entry.shape) < 2)
+        shown = [f"{entry.key or 'one matrix'} ({shape_text(entry.shape)})" for entry in entries]
+        rest = f" and {len(shown) - most} more" if len(shown) > most else ""
+        return ", ".join(shown[:most]) + rest or "nothing"
+
+
+def keyed(entries: list[Entry]) -> dict[str, Entry]:
+    return {entry.key: entry for entry in entries}
+
+
+def loaded(key: str, array: Any, **details: Any) -> Entry:
+    """An entry for what is already in memory."""
+    return Entry(key, array.shape, array.dtype, lambda: array, **details)
+
+
+def refused(source: Source, key: str, reason: str) -> Entry:
+    """An entry that stands where a matrix would, so that it is refused rather than passed over."""
+
+    def load() -> None:
+        raise BadInputError(f"{source.name}{key and ':'}{key}: {reason}")
+
+    return Entry(key, (), np.dtype(float), load, readable=False)

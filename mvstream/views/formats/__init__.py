@@ -1,0 +1,1 @@
+"""One reader per file format. Each lists what a file holds as a catalog."""

@@ -1,0 +1,142 @@
+"""HDF5 files: datasets, and groups that hold a sparse matrix."""
+
+import fcntl
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Any
+
+import h5py
+import numpy as np
+
+from mvstream.errors import BadInputError
+from mvstream.views import lazy
+from mvstream.views.catalog import Catalog, Entry, keyed, refused
+from mvstream.views.matrices import REAL_KINDS, check_declared_size
+from mvstream.views.source import Source, busy
+
+CHUNK_CACHE = {"rdcc_nbytes": 128 * 2**20, "rdcc_nslots": 10_007}
+SPARSE_LAYOUTS = {"csr_matrix": "csr", "csc_matrix": "csc", "csr": "csr", "csc": "csc"}
+
+
+def open_file(source: Source, cleanup: ExitStack) -> h5py.File:
+    """Open for reading, unless a writer holds HDF5's lock or has left its mark in the file."""
+    try:
+        # Asked here because HDF5_USE_FILE_LOCKING=FALSE stops the library from asking.
+        fcntl.flock(source.file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        fcntl.flock(source.file, fcntl.LOCK_UN)
+    except BlockingIOError:
+        raise busy(source) from None
+    except OSError:
+        pass  # a file system without locks
+    try:
+        return cleanup.enter_context(h5py.File(source.path or source.file, "r", **CHUNK_CACHE))
+    except OSError as error:
+        if isinstance(error, BlockingIOError) or "already open for write" in str(error):
+            raise busy(source) from error
+        raise
+
+
+def catalog(source: Source, file: h5py.File) -> Catalog:
+    return Catalog(source.name, "HDF5", source, keyed(list(walk(source, file))))
+
+
+def walk(source: Source, group: h5py.Group, prefix: str = "", above: Any = ()) -> Iterator[Entry]:
+    """The entries under a group. Links are followed, except round a loop."""
+    for name in group:
+        key, node = f"{prefix}{name}", group.get(name)
+        if node is None:
+            yield refused(source, key, "is a link to something missing; restore what it points to")
+        elif isinstance(node, h5py.Dataset):
+            yield dataset_entry(source, key, node)
+        elif not isinstance(node, h5py.Group) or node in (group, *above):
+            continue
+        elif "pandas_type" in node.attrs:
+            yield refused(
+                source,
+                key,
+                "was written by pandas to_hdf, which splits a frame by type; "
+                "save it with to_parquet or to_csv",
+            )
+        elif layout := SPARSE_LAYOUTS.get(text(node, "encoding-type", "h5sparse_format")):
+            shape = tuple(map(int, node.attrs.get("shape", node.attrs.get("h5sparse_shape"))))
+            parts = [node[part] for part in ("data", "indices", "indptr")]
+            yield sparse_entry(source, key, layout, shape, parts)
+        else:
+            yield from walk(source, node, f"{key}/", (group, *above))
+
+
+def text(node: Any, *names: str) -> str:
+    """The first of these attributes that the node has, as text."""
+    value = next((node.attrs[name] for name in names if name in node.attrs), "")
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def dataset_entry(source: Source, key: str, dataset: h5py.Dataset) -> Entry:
+    shape = (0,) if dataset.shape is None else dataset.shape
+    return Entry(key, shape, dataset.dtype, partial(load_dataset, source, key, dataset))
+
+
+def sparse_entry(
+    source: Source, key: str, layout: str, shape: tuple[int, ...], parts: list[h5py.Dataset]
+) -> Entry:
+    """`parts` are the values, the indices and the pointers."""
+
+    def load() -> Any:
+        from scipy import sparse
+
+        build = sparse.csr_array if layout == "csr" else sparse.csc_array
+        return build(tuple(load_dataset(source, key, part) for part in parts), shape=shape)
+
+    return Entry(key, shape, parts[0].dtype, load, sparse=True)
+
+
+def load_dataset(source: Source, key: str, dataset: h5py.Dataset) -> Any:
+    """The dataset's values; a large matrix or stack is left on disk."""
+    name = f"{source.name}:{key}"
+    check_declared_size(name, dataset.shape, dataset.dtype.itemsize)
+    _check_written(name, dataset)
+    packed = _check_filters(name, dataset)
+    limit = lazy.PACKED_LOAD_BYTES if packed else lazy.PLAIN_LOAD_BYTES
+    if dataset.nbytes <= limit or dataset.ndim not in (2, 3):
+        return dataset[...]
+    offset, dtype = dataset.id.get_offset(), dataset.dtype
+    here = source.path is not None and dataset.file.filename == str(source.path)
+    if offset and here and dtype.kind in REAL_KINDS:
+        if dataset.id.get_type() == h5py.h5t.py_create(dtype):
+            # h5py would let only one thread read at a time.
+            return lazy.DiskMatrix(source, lazy.RawArray(source, offset, dataset.shape, dtype))
+    return lazy.DiskMatrix(source, dataset)
+
+
+def _check_written(name: str, dataset: h5py.Dataset) -> None:
+    """HDF5 gives a fill value for whatever was never written. Only NaN is honest about that."""
+    if dataset.chunks:
+        counts = (
+            -(-size // step) for size, step in zip(dataset.shape, dataset.chunks, strict=True)
+        )
+        whole = dataset.id.get_num_chunks() >= math.prod(counts)
+    else:
+        whole = not dataset.size or dataset.is_virtual or dataset.id.get_storage_size() > 0
+    if not (whole or (dataset.dtype.kind == "f" and np.isnan(dataset.fillvalue))):
+        raise BadInputError(
+            f"{name}: some or all of its values were never written; "
+            "let its writer finish, or write it again"
+        )
+
+
+def _check_filters(name: str, dataset: h5py.Dataset) -> bool:
+    """Make sure that the dataset can be unpacked, and tell whether it is compressed."""
+    settings = dataset.id.get_create_plist()
+    filters = [settings.get_filter(number)[0] for number in range(settings.get_nfilters())]
+    if not all(map(h5py.h5z.filter_avail, filters)):
+        with suppress(ImportError):
+            import hdf5plugin  # noqa: F401  (registers its filters)
+    for code in filters:
+        if not h5py.h5z.filter_avail(code):
+            raise BadInputError(
+                f"{name}: is compressed with HDF5 filter {code}, which needs a plugin; "
+                "run `pip install hdf5plugin`, or save it with gzip"
+            )
+    return bool(filters)

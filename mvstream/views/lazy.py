@@ -1,0 +1,85 @@
+"""Matrices that stay on disk and are read in row blocks."""
+
+import math
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mvstream.views.source import Source, failures_named
+
+PLAIN_LOAD_BYTES = 64 * 2**20
+"""An uncompressed array up to this size is loaded once; a larger one is read on each pass."""
+PACKED_LOAD_BYTES = 512 * 2**20
+"""The same for an array that is compressed or piped, and so costs more to read again."""
+
+
+@dataclass(frozen=True)
+class RawArray:
+    """A C-ordered array at an offset in a file.
+
+    It is read with positioned reads: a memory map would grow the resident set, and would kill the
+    process if the file were cut meanwhile.
+    """
+
+    source: Source
+    offset: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    def __getitem__(self, index: tuple[Any, ...]) -> NDArray[Any]:
+        """Read `[rows, columns]` of a matrix, or `[layer, rows, columns]` of a stack."""
+        *layer, rows, columns = index
+        height, width = self.shape[-2:]
+        rows, columns = range(height)[rows], range(width)[columns]
+        block = np.empty((len(rows), len(columns)), self.dtype)
+        first = (sum(layer) * height + rows.start) * width + columns.start
+        runs = [block.reshape(-1)] if len(columns) == width else block
+        for number, run in enumerate(runs):
+            read_at(self.source, run, self.offset + (first + number * width) * self.dtype.itemsize)
+        return block
+
+
+def read_at(source: Source, flat: NDArray[Any], offset: int) -> None:
+    """Fill a flat array from the file. Safe from several threads."""
+    rest = flat.view(np.uint8).data
+    while len(rest):
+        count = os.preadv(source.file.fileno(), [rest[: 2**30]], offset)
+        if not count:
+            raise EOFError("it ends early")
+        rest, offset = rest[count:], offset + count
+
+
+@dataclass(frozen=True)
+class DiskMatrix:
+    """A stored matrix or stack (a RawArray or an h5py dataset), perhaps turned."""
+
+    source: Source
+    stored: Any
+    layer: tuple[int, ...] = ()
+    turned: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        shape = self.stored.shape[len(self.layer) :]
+        return shape[::-1] if self.turned else shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.stored.dtype
+
+    def transpose(self) -> "DiskMatrix":
+        return replace(self, turned=not self.turned)
+
+    def __getitem__(self, rows: slice | int, /) -> Any:
+        """A block of rows; of a stack, one layer, which is loaded if it is small."""
+        if isinstance(rows, int):
+            layer = replace(self, layer=(rows,))
+            small = math.prod(layer.shape) * self.dtype.itemsize <= PLAIN_LOAD_BYTES
+            return layer[:] if small else layer
+        with failures_named(self.source.name, self.source):
+            if self.turned:
+                return self.stored[(*self.layer, slice(None), rows)].T
+            return self.stored[(*self.layer, rows, slice(None))]

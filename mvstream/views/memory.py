@@ -1,0 +1,62 @@
+"""Views of data that is already in memory."""
+
+from typing import Any
+
+import numpy as np
+
+from mvstream.errors import BadInputError
+from mvstream.view import View
+from mvstream.views.ids import canonical_ids
+from mvstream.views.matrices import REAL_KINDS, checked_view, is_sparse
+
+
+def as_view(data: Any, name: str, ids: Any = None) -> View:
+    """A view of an array, nested lists, a sparse matrix or a data frame. Nothing is changed.
+
+    Unless `ids` is given, a frame's index names the rows; the default index 0, 1, … does not.
+    """
+    if hasattr(data, "to_frame"):
+        data = data.to_frame()
+    if hasattr(data, "columns") and hasattr(data, "iloc"):
+        ids = _index_ids(data.index) if ids is None else ids
+        data = _frame_values(data, name)
+    elif not is_sparse(data):
+        data = _array(data, name)
+    return checked_view(name, data, None if ids is None else canonical_ids(ids, name))
+
+
+def _array(data: Any, name: str) -> Any:
+    try:
+        array = np.asarray(data)
+    except (ValueError, TypeError) as error:
+        raise BadInputError(
+            f"{name}: is not a matrix; give rows of numbers, all of one length"
+        ) from error
+    if array.dtype.kind in REAL_KINDS and np.any(mask := getattr(data, "mask", False)):
+        return np.where(mask, np.nan, array)
+    if array.dtype.kind == "O" and array.ndim and all(map(_is_number_or_none, array.flat)):
+        return array.astype(np.float64)
+    return array
+
+
+def _is_number_or_none(value: Any) -> bool:
+    return value is None or isinstance(value, int | float | np.integer | np.floating)
+
+
+def _index_ids(index: Any) -> Any:
+    counts_rows = (getattr(index, "start", None), getattr(index, "step", None)) == (0, 1)
+    return None if counts_rows and index.name is None else index.to_numpy()
+
+
+def _frame_values(frame: Any, name: str) -> Any:
+    if hasattr(frame, "sparse") and len(frame.columns):
+        if all(dtype.fill_value == 0 for dtype in frame.dtypes):
+            return frame.sparse.to_coo()
+    for column, dtype in frame.dtypes.items():
+        if dtype.kind not in REAL_KINDS:
+            raise BadInputError(
+                f"{name}: the column '{column}' holds {dtype}, not real numbers; "
+                "drop it, or make it the index"
+            )
+    values = frame.to_numpy()
+    return frame.to_numpy(np.float64, na_value=np.nan) if values.dtype.kind == "O" else values
