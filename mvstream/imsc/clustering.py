@@ -20,9 +20,10 @@ from mvstream.numerics.blocks import Floats, Ints, fill_rows, map_blocks
 from mvstream.numerics.graph import Graph
 from mvstream.numerics.labelling import (
     diffuse,
-    diffused_kmeans,
     matching_numbers,
-    modularity,
+    merged_kmeans,
+    normalised_cut,
+    smooth,
     spectral_rotation,
 )
 from mvstream.numerics.lowrank import orthonormalise
@@ -126,10 +127,10 @@ def _label(
 ) -> tuple[Ints, Floats]:
     """Each row's cluster, and how much more a short walk from it meets that one than any other."""
     c = settings.clusters
-    starts = [spectral_rotation(y, graph.mass)]
+    on_nodes = spectral_rotation(y, graph.mass)
     if settings.labelling == "best":
-        starts.append(diffused_kmeans(graph, c, rng))
-    on_nodes = max(starts, key=lambda labels: modularity(graph, labels, c))
+        starts = smooth(graph, on_nodes, c), merged_kmeans(graph, c, rng)
+        on_nodes = min(starts, key=lambda labels: normalised_cut(graph, labels, c))
     votes = np.eye(c, dtype=np.float32)[on_nodes]
     reach = diffuse(graph, on_nodes, c, 2)
 

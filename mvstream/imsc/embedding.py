@@ -26,7 +26,7 @@ def coordinates(u: Floats, s: Floats, settings: Settings) -> Floats:
 def consensus_graph(x: Floats, settings: Settings, rng: np.random.Generator) -> Graph:
     """The graph that the settings and the size of the data call for."""
     n, c = len(x), settings.clusters
-    k = settings.neighbours or min(int(np.clip(n // (2 * c), 8, 20)), max(n // c, 2))
+    k = settings.neighbours or min(int(np.clip(n // (2 * c), 8, 30)), max(n // c, 2))
     anchors = max(ANCHORS, ANCHORS_PER_CLUSTER * c)
     if settings.graph == "kernel":
         return kernel_graph(x, min(k, n - 1), block_width(c), rng)

@@ -5,13 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from mvstream.numerics.blocks import Floats, fill_rows, map_blocks, sample_indices, squared_norms
+from mvstream.numerics.blocks import (
+    Floats,
+    fill_rows,
+    map_blocks,
+    sample_indices,
+    squared_norms,
+    unit_rows,
+)
 from mvstream.numerics.lowrank import leading_eigenpairs, principal_axes
 from mvstream.numerics.prepare import Prepared
 
 
 def nystroem_factor(view: Prepared, rank: int, rng: np.random.Generator) -> Floats:
-    """The square root of the centred Gaussian kernel, by Nyström's method, at unit mean diagonal."""
+    """The square root of the centred Gaussian kernel, by Nyström's method, with unit rows."""
     sample = view.sample
     landmarks = sample[sample_indices(len(sample), max(256, 3 * rank // 2), rng)]
     if not np.ptp(landmarks, axis=0).any():
@@ -24,13 +31,22 @@ def nystroem_factor(view: Prepared, rank: int, rng: np.random.Generator) -> Floa
     mean, variances, axes = principal_axes(features, rank, rng)
     axes = axes * square_root_scaling(variances)
     projection, offset = whitener @ axes, mean @ axes
-    return map_view(view, lambda x: gaussian(x) @ projection - offset, len(offset), len(landmarks))
+
+    def factor(x: Floats) -> Floats:
+        return unit_rows(gaussian(x) @ projection - offset)
+
+    return map_view(view, factor, len(offset), len(landmarks))
 
 
 def linear_factor(view: Prepared, rank: int, rng: np.random.Generator) -> Floats:
-    """The square root of the centred linear kernel, at unit mean diagonal."""
+    """The square root of a sparse view's centred linear kernel.
+
+    Its mean diagonal is m / (m + 30) for m entries a row: a row of two or three entries is mostly
+    chance, and a view of such rows would otherwise drown one that tells more.
+    """
+    entries = view.sample.nnz / view.sample.shape[0]
     mean, variances, axes = principal_axes(view.sample, rank, rng)
-    axes = axes * square_root_scaling(variances)
+    axes = axes * square_root_scaling(variances) * (entries / (entries + 30)) ** 0.5
     offset = mean @ axes
     return map_view(view, lambda x: x @ axes - offset, len(offset), rank)
 

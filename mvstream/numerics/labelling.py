@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvstream.numerics.blocks import Floats, Ints, product, squared_norms, unit_rows
+from mvstream.numerics.blocks import Floats, Ints, inner, product, squared_norms, unit_rows
 from mvstream.numerics.graph import Graph
 from mvstream.numerics.kmeans import group_sums, lloyd, spread_centres
 from mvstream.numerics.scores import contingency
@@ -25,16 +25,33 @@ def spectral_rotation(y: Floats, mass: Floats, rounds: int = 20) -> Ints:
     return labels
 
 
-def diffused_kmeans(graph: Graph, count: int, rng: np.random.Generator) -> Ints:
-    """k-means on the leading components, then moved along the graph.
+def merged_kmeans(graph: Graph, count: int, rng: np.random.Generator) -> Ints:
+    """Twice too many k-means clusters, merged greedily by modularity and smoothed on the graph.
 
-    Small tight cliques can use up the eigenvectors; this start does not see them.
+    Small tight cliques can use up the eigenvectors; this start does not see them. Merging escapes
+    the usual trap of k-means, in which one cluster is split while two others share a centre.
     """
-    x = unit_rows(graph.points[:, : max(count, 8)])
-    _, labels = lloyd(x, spread_centres(x, count, rng, graph.mass), 20, graph.mass)
-    for _ in range(3):
-        labels = diffuse(graph, labels, count, 4).argmax(axis=1)
-    return labels
+    pieces = min(2 * count + 4, len(graph.mass))
+    centres = spread_centres(graph.points, pieces, rng, graph.mass)
+    labels = smooth(graph, lloyd(graph.points, centres, 5, graph.mass)[1], pieces)
+    weights = contract(graph, labels, pieces)
+    volume = weights.sum(axis=1)
+    gain = weights - volume * volume[:, None]
+    owner, gone = np.arange(pieces), volume == 0
+    gain[gone] = gain[:, gone] = gain[owner, owner] = -np.inf
+    for _ in range(pieces - gone.sum() - count):
+        kept, lost = divmod(gain.argmax(), pieces)
+        gain[kept] = gain[:, kept] = gain[kept] + gain[lost]
+        gain[lost] = gain[:, lost] = -np.inf
+        owner[owner == lost] = kept
+    return smooth(graph, np.unique(owner[labels], return_inverse=True)[1], count)
+
+
+def smooth(graph: Graph, labels: Ints, count: int) -> Ints:
+    """Move each node to the cluster whose walk reaches it most, unless that empties a cluster."""
+    moved = diffuse(graph, labels, count, 4).argmax(axis=1)
+    emptied = np.bincount(moved, minlength=count) == 0
+    return np.where(emptied[labels], labels, moved)
 
 
 def diffuse(graph: Graph, labels: Ints, count: int, steps: int) -> Floats:
@@ -47,10 +64,16 @@ def diffuse(graph: Graph, labels: Ints, count: int, steps: int) -> Floats:
     return x / root
 
 
-def modularity(graph: Graph, labels: Ints, count: int) -> float:
-    """The share of the edge weight inside clusters, less what chance would put there."""
+def contract(graph: Graph, labels: Ints, count: int) -> Floats:
+    """The share of all edge weight between each two clusters, (count, count)."""
     x = _indicators(labels, count) * np.sqrt(graph.degree / graph.degree.sum())[:, None]
-    return float((x * graph.adjacency(x)).sum() - (squared_norms(x.T) ** 2).sum())
+    return inner(x, graph.adjacency(x))
+
+
+def normalised_cut(graph: Graph, labels: Ints, count: int) -> float:
+    """Σ cut(A) / vol(A), which Eq. 1 relaxes. An empty cluster counts as all cut."""
+    weights = contract(graph, labels, count)
+    return float(count - np.sum(weights.diagonal() / np.maximum(weights.sum(axis=1), 1e-30)))
 
 
 def matching_numbers(labels: Ints, previous: Ints, count: int) -> Ints:

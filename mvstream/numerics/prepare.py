@@ -19,8 +19,8 @@ SPARSE_DENSITY = 0.2
 SPARSE_COLUMNS = 50
 SAMPLE_ROWS = 4096
 SAMPLE_VALUES = 4_000_000
-FARTHEST = 200.0
-"""Standardised values are cut off here, so that their squares keep their meaning in float32."""
+FAR = 3.0
+"""Beyond this many deviations a value grows only as its logarithm, so that no one cell decides."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def standardiser(sample: Any, reweigh: bool) -> Callable[[Any], Floats]:
 
     ranked = np.sort(x[:: len(x) // 512 + 1].T)
     last = np.maximum((~np.isnan(ranked)).sum(axis=1) - 1, 0)
-    tail = (last + 9) // 10
+    tail = (last + 99) // 100
     lower, upper = (ranked[np.arange(len(ranked)), at] for at in (tail, last - tail))
     fenced = upper > lower
     low = np.where(fenced, np.maximum(lower - 3 * (upper - lower), low[columns]), low[columns])
@@ -109,13 +109,16 @@ def standardiser(sample: Any, reweigh: bool) -> Callable[[Any], Floats]:
     moderate = np.all((spread > 1e-30) & (spread < 1e30))
     precision = np.result_type(sample.dtype, np.float32) if moderate else np.dtype(np.float64)
     centre, factor = centre.astype(precision), (1 / spread).astype(precision)
+    far = FAR if reweigh else 100 * FAR
 
     def standardise(block: Any) -> Floats:
         with np.errstate(over="ignore"):
             z = _dense(block)[:, columns] - centre
             z *= factor
-        np.clip(z, -FARTHEST, FARTHEST, out=z)
-        np.copyto(z, 0, where=np.isnan(z))
+        odd = np.flatnonzero(~(np.abs(z) <= far))
+        values = np.nan_to_num(z.take(odd))
+        beyond = np.maximum(np.abs(values) - far, 0)
+        z.put(odd, np.sign(values) * (far + np.log1p(beyond)))
         return z.astype(np.float32, copy=False)
 
     return standardise
