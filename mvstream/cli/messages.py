@@ -1,6 +1,7 @@
-"""Messages on stderr: one line each, whatever the names in them hold."""
+"""Text for people: one line each, whatever the names in it hold."""
 
 import re
+import sys
 
 import click
 
@@ -13,9 +14,19 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def count(number: int, noun: str) -> str:
+    """`1 view`, `2 views`."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def show(text: str) -> None:
+    """Print a line of a command's result."""
+    click.echo(printable(text), sys.stdout)
+
+
 def say(text: str) -> None:
     """Tell the user of something done."""
-    click.echo(printable(text), err=True)
+    click.echo(printable(text), sys.stderr)
 
 
 def warn(text: str) -> None:

@@ -1,10 +1,18 @@
 """Options that several commands share."""
 
 import math
+import os
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
+
+from mvstream.limits import MAX_CLUSTERS
+from mvstream.numerics.cores import thread_count
 
 
 class Number(click.FloatRange):
@@ -19,6 +27,7 @@ class Number(click.FloatRange):
         return number
 
 
+CLUSTERS = click.IntRange(2, MAX_CLUSTERS)
 PATH = click.Path(path_type=Path, readable=False)
 """Completes in a shell, and leaves it to the command to say what is wrong with the file."""
 
@@ -29,5 +38,34 @@ threads_option = click.option(
     metavar="N",
     help="Threads to use. Default: OMP_NUM_THREADS and the like, else every CPU.",
 )
+wait_option = click.option(
+    "--wait",
+    type=Number(0),
+    default=0.0,
+    metavar="SECONDS",
+    help="Wait this long for another run to end, before exiting with 75.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON on stdout.")
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="Print no messages but errors.")
+
+
+def views_argument(required: bool) -> Callable[[Any], Any]:
+    """VIEW..., as typed, with file names completed in a shell."""
+    kind, shown = click.Path(readable=False), "VIEW..." if required else "[VIEW]..."
+    return click.argument("views", nargs=-1, type=kind, required=required, metavar=shown)
+
+
+def load_numpy() -> None:
+    """Import numpy without BLAS starting a pool of threads, which nothing here would use."""
+    if "numpy" not in sys.modules:
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    import_module("numpy")
+
+
+def computing(threads: int | None) -> AbstractContextManager[None]:
+    """Honour --threads and the thread variables. Call it before numpy is imported."""
+    count = thread_count(threads)
+    load_numpy()
+    from mvstream.numerics import blocks
+
+    return blocks.threads(count)

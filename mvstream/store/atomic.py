@@ -10,8 +10,6 @@ from typing import BinaryIO
 
 from mvstream.errors import WriteError
 
-TEMPORARY = ".mvstream-*.tmp"
-
 _REMEDIES = {
     errno.ENOSPC: "free some space and run again",
     errno.EDQUOT: "free some space and run again",
@@ -33,14 +31,11 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(
-    path: Path, *, like: Path | None = None, scratch: Path | None = None, sync: bool = True
-) -> Iterator[BinaryIO]:
-    """Yield a file that takes the place of `path` if the block ends without an error.
+def replacing(path: Path, *, like: Path | None = None) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path`, durably, if the block ends without an error.
 
-    A symlink is followed, and a device or a pipe is written directly. The file gets the owner and
-    mode of `like`, by default of the file it replaces. It is built in the folder `scratch`, by
-    default its own. With `sync`, it is on disk when the block ends. Raises WriteError.
+    A symlink is followed, and a device or a pipe is written directly. The file keeps the owner and
+    mode of the one it replaces; a new one takes those of `like`. Raises WriteError.
     """
     with writing(path):
         if path.exists() and not path.is_file():
@@ -48,36 +43,57 @@ def replacing(
                 yield file
             return
         target = Path(os.path.realpath(path))
-        model = next((each.stat() for each in (like, target) if each and each.exists()), None)
-        temporary = (scratch or target.parent) / TEMPORARY.replace("*", os.urandom(8).hex())
+        temporary = target.with_name(f".mvstream-{os.urandom(8).hex()}.tmp")
         try:
-            flags = os.O_RDWR | os.O_CREAT | os.O_EXCL
-            with os.fdopen(os.open(temporary, flags, 0o600 if model else 0o666), "w+b") as file:
-                if model:
-                    copy_access(file.fileno(), model)
+            with creating(temporary, like=target if target.exists() else like) as file:
                 yield file
-                file.flush()
-                if sync:
-                    os.fsync(file.fileno())
             temporary.replace(target)
-        except BaseException:
+        finally:
             with suppress(OSError):
                 temporary.unlink()
-            raise
-        if sync:
-            sync_folder(target.parent)
+        sync_folder(target.parent)
 
 
-def copy_access(target: int | Path, model: os.stat_result, mode: int | None = None) -> None:
-    """Give `target` the owner, group and mode of `model`, as far as the system allows."""
-    mode = stat.S_IMODE(model.st_mode) if mode is None else mode
+@contextmanager
+def creating(path: Path, *, like: Path | None) -> Iterator[BinaryIO]:
+    """Yield a new file, at no moment more open than `like`, and on disk when the block ends."""
+    model = like.stat() if like and like.exists() else None
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600 if model else 0o666)
+    with os.fdopen(descriptor, "w+b") as file:
+        if model:
+            _copy_access(path, model, model.st_mode & 0o666 | stat.S_IWUSR)
+        yield file
+        file.flush()
+        os.fsync(descriptor)
+
+
+def make_folder(folder: Path, *, like: Path) -> None:
+    """Create a folder, if it is missing, for those who may use the file `like`."""
+    if folder.is_dir():
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    if like.exists():
+        model = like.stat()
+        mode = model.st_mode & 0o066 | 0o700 | folder.stat().st_mode & stat.S_ISGID
+        _copy_access(folder, model, mode | (mode & 0o044) >> 2)
+
+
+def restrict(path: Path, *, like: Path) -> None:
+    """Take from a file the rights that `like` does not give to the group and to others."""
     with suppress(OSError):
-        os.chown(target, -1, model.st_gid)
-        os.chown(target, model.st_uid, -1)
-    if os.stat(target).st_gid != model.st_gid:  # noqa: PTH116 (may be a descriptor)
+        mode = stat.S_IMODE(path.stat().st_mode)
+        if excess := mode & 0o066 & ~like.stat().st_mode:
+            path.chmod(mode & ~excess)
+
+
+def _copy_access(path: Path, model: os.stat_result, mode: int) -> None:
+    with suppress(OSError):
+        os.chown(path, -1, model.st_gid)
+        os.chown(path, model.st_uid, -1)
+    if path.stat().st_gid != model.st_gid:
         mode &= ~0o070 | (mode & 0o007) << 3  # another group gets no more than everyone does
     with suppress(OSError):  # some file systems have no modes
-        os.chmod(target, mode)
+        path.chmod(mode)
 
 
 def sync_folder(folder: Path) -> None:

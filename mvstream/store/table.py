@@ -79,7 +79,7 @@ def _text(texts: NDArray[np.bytes_]) -> list[Cells]:
     raw = cells.tobytes()
     if not any(mark in raw for mark in _NEED_QUOTES):
         return [formula, cells]
-    quote = _mark(np.isin(cells, _NEED_QUOTES).any(axis=1), '"')
+    quote = _mark(np.isin(cells, _NEED_QUOTES).sum(axis=1) > 0, '"')
     doubled = np.stack([cells, cells * (cells == ord('"'))], axis=2).reshape(len(cells), -1)
     return [quote, formula, doubled, quote]
 

@@ -1,0 +1,59 @@
+"""`mvstream init`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mvstream.cli.config import given
+from mvstream.cli.options import CLUSTERS, Number, computing, state_argument, views_argument
+from mvstream.cli.streaming import follow, stream_options
+from mvstream.imsc.settings import Settings
+
+
+@click.command("init")
+@state_argument
+@views_argument(required=True)
+@click.option(
+    "-k", "--clusters", type=CLUSTERS, required=True, metavar="N", help="The number of clusters."
+)
+@click.option(
+    "--half-life",
+    type=Number(),
+    metavar="VIEWS",
+    help="Halve a view's weight after this many more.  [default: no fading]",
+)
+@click.option("--seed", type=int, metavar="N", help="Seed of every random choice.  [default: 0]")
+@click.option("--force", is_flag=True, help="Overwrite STATE and its results.")
+@stream_options
+def command(
+    state: Path,
+    views: tuple[str, ...],
+    clusters: int,
+    half_life: float | None,
+    seed: int | None,
+    force: bool,
+    configured: dict[str, Any],
+    as_json: bool,
+    quiet: bool,
+    threads: int | None,
+    **options: Any,
+) -> None:
+    """Start a stream from its first views.
+
+    STATE is the checkpoint to create. VIEW is FILE, FILE:KEY or - for stdin. If a file cannot be
+    used, nothing is written. From stdin, each view is saved as it arrives.
+
+    \b
+    Examples:
+      mvstream init model.h5 monday.npz tuesday.npz -k 10
+      mvstream init model.h5 'data.h5:views/*' -k 10 --final-only
+      mvstream init model.h5 first.csv -k 4 --id-column sensor --half-life 20
+      producer | mvstream init model.h5 - -k 4 --json
+    """
+    settings = Settings(**configured, **given(clusters=clusters, half_life=half_life, seed=seed))
+    with computing(threads):
+        from mvstream.stream.commands import initialise
+        from mvstream.stream.job import Job
+
+        follow(initialise(Job(state, **options), views, settings, force), as_json, quiet)

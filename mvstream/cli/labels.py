@@ -1,0 +1,45 @@
+"""`mvstream labels`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from mvstream.cli.messages import printable
+from mvstream.cli.options import PATH, load_numpy, state_argument
+
+
+@click.command("labels")
+@state_argument
+@click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    metavar="FILE",
+    help="Write a .csv file, or a .npz or .h5 file that also holds the embedding.",
+)
+def command(state: Path, output: Path | None) -> None:
+    """Print the current labels as CSV.
+
+    The columns are id, label and confidence. It never waits for a running update.
+
+    \b
+    Examples:
+      mvstream labels model.h5 > labels.csv
+      mvstream labels model.h5 -o labels.npz
+    """
+    load_numpy()
+    from mvstream.store.checkpoint import load
+    from mvstream.store.export import export_labels
+    from mvstream.store.results import labels_csv
+
+    checkpoint = load(state, kernels=False)
+    if output and output != Path("-"):
+        export_labels(checkpoint, state, output)
+    elif sys.stdout.isatty():
+        for block in labels_csv(checkpoint.state):
+            click.echo(
+                "\n".join(map(printable, block.decode(errors="replace").split("\n"))), nl=False
+            )
+    else:
+        sys.stdout.buffer.writelines(labels_csv(checkpoint.state))

@@ -1,0 +1,68 @@
+"""`mvstream status`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mvstream.cli.messages import show
+from mvstream.cli.options import json_option, load_numpy, state_argument
+
+
+@click.command("status")
+@state_argument
+@json_option
+def command(state: Path, as_json: bool) -> None:
+    """Verify a checkpoint and sum it up.
+
+    It shows the settings, views, cluster sizes and last update, and never waits for a running one.
+
+    \b
+    Examples:
+      mvstream status model.h5
+      mvstream status model.h5 --json | jq .views
+    """
+    summary = _summary(state)
+    if as_json:
+        click.echo(json.dumps(summary, allow_nan=False))
+        return
+    last = summary["last"]
+    settings = (f"{k}={v}" for k, v in summary["settings"].items() if v is not None)
+    rows = {
+        "checkpoint": f"{state} (format {summary['format']})",
+        "views": summary["views"],
+        "instances": summary["instances"],
+        "clusters": summary["clusters"],
+        "sizes": " ".join(map(str, summary["sizes"])),
+        "last update": f"{summary['updated']}, {last['name']}, {last['seconds']:.2f} s",
+        "warnings": "; ".join(last["warnings"]) or "none in the last update",
+        "rollback": f"{summary['earlier_states']} available, {summary['rolled_back']} undone",
+        "settings": " ".join(settings),
+    }
+    for title, value in rows.items():
+        show(f"{title:<12} {value}")
+
+
+def _summary(path: Path) -> dict[str, Any]:
+    load_numpy()
+    from mvstream.store.checkpoint import VERSION, load
+    from mvstream.store.layout import earlier_states
+
+    checkpoint = load(path, kernels=False)
+    state, history = checkpoint.state, checkpoint.history
+    last = history.last() or {}
+    return {
+        "format": VERSION,
+        "stream": history.stream,
+        "views": state.views,
+        "instances": len(state.ids),
+        "clusters": state.settings.clusters,
+        "sizes": last["sizes"],
+        "updated": last["time"],
+        "earlier_states": len(earlier_states(path)),
+        "rolled_back": len(history.rolled_back),
+        "settings": asdict(state.settings),
+        "last": last,
+    }

@@ -1,0 +1,59 @@
+"""`mvstream update`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mvstream.cli.options import CLUSTERS, Number, computing, state_argument, views_argument
+from mvstream.cli.streaming import follow, stream_options
+
+
+@click.command("update")
+@state_argument
+@views_argument(required=False)
+@click.option(
+    "-k",
+    "--clusters",
+    type=CLUSTERS,
+    metavar="N",
+    help="Change the number of clusters. This needs no VIEW.",
+)
+@click.option(
+    "--weight",
+    type=Number(1e-6, 1e6),
+    default=1.0,
+    metavar="W",
+    help="The share of each view given; others have 1.",
+)
+@click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
+@stream_options
+def command(
+    state: Path,
+    views: tuple[str, ...],
+    configured: dict[str, Any],
+    as_json: bool,
+    quiet: bool,
+    threads: int | None,
+    **options: Any,
+) -> None:
+    """Take new views into a stream.
+
+    VIEW is FILE, FILE:KEY or - for stdin. Each is saved before the next is read. A view seen before
+    is passed over, and a bad one is named while the others go in, so it is safe to run this again.
+
+    \b
+    Examples:
+      mvstream update model.h5 wednesday.npz
+      mvstream update model.h5 incoming/*.npz --quiet
+      mvstream update model.h5 doubtful.csv --dry-run
+      mvstream update model.h5 -k 12
+      producer | mvstream update model.h5 - --json
+    """
+    if not views and options["clusters"] is None:
+        raise click.UsageError("Missing argument 'VIEW...': name a view, or give -k.")
+    with computing(threads):
+        from mvstream.stream.commands import update
+        from mvstream.stream.job import Job
+
+        follow(update(Job(state, **options), views, configured), as_json, quiet)

@@ -1,0 +1,90 @@
+"""An HDF5 file with a checksum of all its bytes in the user block.
+
+HDF5 only lays the file out, in memory. The arrays then go from where they are to the disk, hashed
+on the way: nothing is copied or read back, and a full disk is a plain OSError.
+"""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO, TypeAlias
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_128
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+TITLE = b"mvstream checkpoint "
+USER_BLOCK = 512
+CHUNK = 1 << 20
+_METADATA_BLOCK = 1 << 15
+_HEADER = re.compile(rb"(%s(\d{1,6})\nxxh3-128 )([0-9a-f]{32})" % TITLE)
+
+
+def write(
+    file: BinaryIO, version: int, arrays: Arrays, describe: Callable[[h5py.File], None]
+) -> None:
+    """Write `arrays` as datasets, with the groups and attributes that `describe` makes."""
+    title = TITLE + b"%d\nxxh3-128 " % version
+    digest = xxh3_128(title)
+    file.write(title + b"0" * 32)
+    for piece in (b"\n".ljust(USER_BLOCK - len(title) - 32, b"\0"), *_body(arrays, describe)):
+        for start in range(0, len(piece), CHUNK):
+            digest.update(piece[start : start + CHUNK])
+            file.write(piece[start : start + CHUNK])
+    file.seek(len(title))
+    file.write(digest.hexdigest().encode())
+
+
+def fault(file: io.BufferedReader, version: int) -> str | None:
+    """Why the file cannot be trusted as one of format `version` or older; None if it can."""
+    header = _HEADER.match(file.read(USER_BLOCK))
+    if not header:
+        return "damaged, or not an mvstream checkpoint"
+    if int(header[2]) > version:
+        return f"format {int(header[2])} is newer than this release reads, so upgrade mvstream"
+    digest, buffer = xxh3_128(header[1]), memoryview(bytearray(CHUNK))
+    file.seek(header.end())
+    while size := file.readinto(buffer):
+        digest.update(buffer[:size])
+    return None if digest.hexdigest().encode() == header[3] else "damaged: the checksum differs"
+
+
+class _Layout(io.BytesIO):
+    """Holds what HDF5 writes, and notes the size that it wants instead of growing to it."""
+
+    size = 0
+
+    def truncate(self, size: int | None = None, /) -> int:
+        self.size = size or 0
+        return self.size
+
+
+def _body(arrays: Arrays, describe: Callable[[h5py.File], None]) -> Iterator[bytes | memoryview]:
+    """The file after its user block: HDF5's own bytes, with each array in its place."""
+    layout = _Layout()
+    with h5py.File(
+        layout,
+        "w",
+        userblock_size=USER_BLOCK,
+        meta_block_size=_METADATA_BLOCK,
+        libver=("v108", "v108"),
+    ) as root:
+        describe(root)
+        offsets = {name: _reserve(root, name, array) for name, array in arrays.items()}
+    image, position = layout.getvalue(), USER_BLOCK
+    for offset, name in sorted((offsets[name], name) for name in arrays if arrays[name].size):
+        yield image[position:offset].ljust(offset - position, b"\0")
+        yield np.ascontiguousarray(arrays[name]).reshape(-1).view(np.uint8).data
+        position = offset + arrays[name].nbytes
+    yield image[position:].ljust(layout.size - position, b"\0")
+
+
+def _reserve(root: h5py.File, name: str, array: NDArray[Any]) -> int:
+    """Make room for a dataset without writing it, and return its offset in the file."""
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    properties.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+    return root.create_dataset(name, array.shape, array.dtype, dcpl=properties).id.get_offset()

@@ -1,0 +1,32 @@
+"""Where the files that belong to a checkpoint are."""
+
+import os
+from pathlib import Path
+
+
+def real(path: Path) -> Path:
+    """The file itself, if `path` is a symlink."""
+    return Path(os.path.realpath(path)) if path.is_symlink() else path
+
+
+def work_folder(path: Path) -> Path:
+    """Holds the lock, the earlier states, the list of known files and a commit in progress."""
+    return Path(f"{real(path)}.d")
+
+
+def earlier_state(path: Path, commit: str) -> Path:
+    """Where the checkpoint of that commit is kept once a later one has replaced it."""
+    return work_folder(path) / f"state-{commit}.h5"
+
+
+def earlier_states(path: Path) -> dict[int, Path]:
+    """The kept states by their count of commits, newest first."""
+    files = work_folder(path).glob("state-*-*.h5")
+    counts = {file: file.name.split("-")[1] for file in files}
+    found = {int(count): file for file, count in counts.items() if count.isdecimal()}
+    return dict(sorted(found.items(), reverse=True))
+
+
+def results_folder(path: Path) -> Path:
+    """`model.results` for `model.h5`. Any other suffix stays, or `m.1` and `m.2` would share it."""
+    return Path(f"{path.with_suffix('') if path.suffix == '.h5' else path}.results")

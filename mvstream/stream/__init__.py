@@ -1,0 +1,1 @@
+"""Run a stream: read views, compute, commit. It shows nothing, and yields what there is to show."""
