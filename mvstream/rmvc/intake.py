@@ -1,0 +1,90 @@
+"""From a view to the factor H of its kernel, K = H Hᵀ (RMVC 2.2)."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mvstream.numerics.blocks import Floats, Ints, Mask, squared_norms
+from mvstream.numerics.kernels import linear_factor, map_view, square_root_scaling
+from mvstream.numerics.lowrank import principal_axes
+from mvstream.numerics.prepare import Prepared, prepare
+from mvstream.rmvc.gross import isolation_and_remoteness
+from mvstream.rmvc.settings import Settings
+from mvstream.view import Matrix, View
+
+LONGEST = 3.0
+"""A dense row is cut down to this many times the median length."""
+
+
+@dataclass(frozen=True)
+class Factor:
+    """All that is kept of a view, by its own rows. A constant view has no columns and no rows."""
+
+    h: Floats
+    present: Mask
+    isolation: Floats
+    remoteness: Floats
+    filled_cells: int
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    """Some rows of a matrix, as a matrix."""
+
+    matrix: Matrix
+    rows: Ints
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.rows), self.matrix.shape[1]
+
+    @property
+    def nnz(self) -> int:
+        return int(getattr(self.matrix, "nnz", self.shape[0] * self.shape[1]))
+
+    def __getitem__(self, part: slice, /) -> Any:
+        rows = self.rows[part]
+        return self.matrix[int(rows[0]) : int(rows[-1]) + 1][rows - rows[0]]
+
+
+def take_in(view: View, settings: Settings, rng: np.random.Generator) -> Factor:
+    """Check a view and factor its kernel, with scales and axes that gross rows have no say in."""
+    prepared = prepare(view, rng, reweigh=settings.kernel == "prepared")
+    n, filled = len(prepared.present), prepared.filled_cells
+    zeros = np.zeros(n, np.float32)
+    if prepared.constant:
+        return Factor(np.zeros((n, 0), np.float32), np.zeros(n, bool), zeros, zeros, filled)
+    if settings.kernel == "linear":
+        h = _principal_factor(prepared, settings.rank, rng, root=False)
+        return Factor(h, prepared.present, zeros, zeros, filled)
+
+    isolation, remoteness = isolation_and_remoteness(prepared, rng)
+    gross = np.maximum(isolation, remoteness) > 1
+    if gross.any():
+        chosen = _Chosen(view.matrix, np.flatnonzero(prepared.present & ~gross))
+        refitted = prepare(View(view.name, chosen), rng)
+        if not refitted.constant:
+            prepared = replace(refitted, matrix=view.matrix, present=prepared.present)
+    if prepared.sparse:
+        h = linear_factor(prepared, settings.rank, rng)
+    else:
+        h = _principal_factor(prepared, settings.rank, rng, root=True)
+    _bound_lengths(h, prepared.present & ~gross, equal=prepared.sparse)
+    return Factor(h, prepared.present, isolation, remoteness, filled)
+
+
+def _principal_factor(view: Prepared, rank: int, rng: np.random.Generator, root: bool) -> Floats:
+    """The centred linear kernel or its square root, at unit mean diagonal."""
+    mean, variances, axes = principal_axes(view.sample, rank, rng)
+    axes = axes * (square_root_scaling(variances) if root else np.float32(variances.sum() ** -0.5))
+    offset = mean @ axes
+    return map_view(view, lambda x: x @ axes - offset, len(offset), rank)
+
+
+def _bound_lengths(h: Floats, usual: Mask, equal: bool) -> None:
+    """Shorten the rows that are far longer than the usual ones, or make all as long as those."""
+    squares = squared_norms(h)
+    typical = squares[usual].mean() if equal else LONGEST**2 * squares[usual].mean()
+    scale = np.sqrt(typical / np.maximum(squares, 1e-20))
+    h *= (scale if equal else np.minimum(scale, 1))[:, None]

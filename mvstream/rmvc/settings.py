@@ -1,0 +1,26 @@
+"""The settings of robust clustering. docs/method-rmvc.md says what each does and costs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mvstream.limits import MAX_CLUSTERS
+from mvstream.validation import bounded, validate
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Without `clusters`, the count is worked out from the data."""
+
+    clusters: int | None = bounded(None, 2, MAX_CLUSTERS)
+    seed: int = bounded(0, 0, 2**63 - 1)
+    kernel: Literal["prepared", "linear"] = "prepared"
+    rank: int = bounded(64, 2, 4 * MAX_CLUSTERS)
+    basis: int = bounded(16, 2, 4 * MAX_CLUSTERS)
+    graph: Literal["joint", "mutual"] = "joint"
+    neighbours: int = bounded(15, 1, 1000)
+    fusion: float = bounded(1.0, 0, 1e4)
+    tolerance: float = bounded(1e-6, 0)
+    rounds: int = bounded(50, 1, 10_000)
+
+    def __post_init__(self) -> None:
+        validate(self)

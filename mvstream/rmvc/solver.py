@@ -1,0 +1,176 @@
+"""Minimise Eq. 7 by half-quadratic alternation (Eq. 8), with no n×n array.
+
+U = Z Qᵀ for an orthonormal basis Q (n, d). Row i of view v's kernel is h_iv H_vᵀ, so
+‖x̂_iv − u_i‖² = ‖x̂_iv‖² − 2 h_iv (H_vᵀ Q) z_iᵀ + ‖z_i‖², and ‖u_p − u_q‖ = ‖z_p − z_q‖.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvstream.numerics.blocks import (
+    Floats,
+    fill_rows,
+    inner,
+    map_blocks,
+    squared_norms,
+)
+from mvstream.numerics.sparse import SparseRows, sparse_rows
+from mvstream.rmvc.edges import Edges
+from mvstream.rmvc.joint import Joint
+from mvstream.rmvc.settings import Settings
+
+DESCENT_STEPS = 3
+"""Conjugate gradient steps in a round. Any number lowers Eq. 7."""
+
+
+@dataclass(frozen=True)
+class KernelRows:
+    """The rows x̂_iv of each K_v / √n, through their factors."""
+
+    joint: Joint
+    to_basis: Floats
+    """[H_1 … H_m]ᵀ Q / √n."""
+    energy: Floats
+    """(n, m), ‖x̂_iv‖²."""
+
+    def residuals(self, z: Floats) -> Floats:
+        """‖x̂_iv − u_i‖², (n, m)."""
+        h, columns = self.joint.h, self.joint.columns
+
+        def block(rows: slice) -> Floats:
+            back = z[rows] @ self.to_basis.T
+            cross = [np.einsum("ij,ij->i", h[rows, own], back[:, own]) for own in columns]
+            squares = self.energy[rows] - 2 * np.column_stack(cross)
+            return np.maximum(squares + squared_norms(z[rows])[:, None], 0)
+
+        return fill_rows(block, self.energy.shape, h.shape[1])
+
+    def weighted_sum(self, alpha: Floats) -> Floats:
+        """Σ_v α_iv x̂_iv in the basis, (n, d)."""
+        h = self.joint.h
+        widths = [own.stop - own.start for own in self.joint.columns]
+        return fill_rows(
+            lambda rows: (h[rows] * np.repeat(alpha[rows], widths, axis=1)) @ self.to_basis,
+            (len(h), self.to_basis.shape[1]),
+            h.shape[1],
+        )
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Where the alternation stopped."""
+
+    z: Floats
+    residuals: Floats
+    """(n, m), squared, with the charge for gross rows."""
+    alpha: Floats
+    beta: Floats
+    """For each edge."""
+    gamma1: Floats
+    gamma2: float
+    objective: tuple[float, ...]
+    converged: bool
+
+
+def kernel_rows(joint: Joint, basis: Floats) -> KernelRows:
+    """Kernel rows in an orthonormal basis."""
+    h, n = joint.h, len(joint.h)
+    grams = [(inner(h[:, own], h[:, own]) / n).astype(np.float32) for own in joint.columns]
+
+    def energy(rows: slice) -> Floats:
+        parts = zip((h[rows, own] for own in joint.columns), grams, strict=True)
+        return np.column_stack([np.einsum("ij,ij->i", x @ gram, x) for x, gram in parts])
+
+    to_basis = (inner(h, basis) / np.sqrt(n)).astype(np.float32)
+    return KernelRows(joint, to_basis, fill_rows(energy, joint.present.shape, h.shape[1]))
+
+
+def minimise(kernels: KernelRows, edges: Edges, settings: Settings) -> Solution:
+    """Start U at the mean of the kernels, fix γ from that start, and alternate.
+
+    The weights w are scaled to sum to m n / 2, so that λ means the same on every graph.
+    """
+    present = kernels.joint.present
+    n, m = present.shape
+    z = kernels.weighted_sum(np.full((n, m), 1 / m, np.float32))
+    residuals = kernels.residuals(z)
+    size = float(kernels.energy.mean())
+    gamma1 = np.maximum(typical(residuals, present), np.float32(0.01 * size))
+    gaps = edge_gaps(z, edges)
+    gamma2 = max(0.01 * float(typical(gaps[:, None], gaps[:, None] > 0)[0]), 1e-9 * size)
+    charge = gamma1 * (2 * kernels.joint.grossness**2) ** 2
+    pull = edges.weight * np.float32(settings.fusion * m * n / 2 / (edges.weight.sum() + 1e-20))
+    pattern = _pattern(edges, n, z.shape[1])
+
+    objective: list[float] = []
+    while True:
+        residuals += charge
+        fit, spread = np.sqrt(gamma1 + residuals), np.sqrt(np.float32(gamma2) + gaps)  # Eq. 6
+        total = (fit * present).sum(dtype=np.float64) + (pull * spread).sum(dtype=np.float64)
+        objective.append(float(total) / n)
+        alpha = present / fit
+        converged = len(objective) > 1 and (
+            (objective[-2] - objective[-1]) ** 2 <= settings.tolerance * objective[-2]
+        )
+        if converged or len(objective) > settings.rounds:
+            return Solution(
+                z, residuals, alpha, 1 / spread, gamma1, gamma2, tuple(objective), converged
+            )
+        links = Edges(edges.p, edges.q, pull / spread)
+        diagonal = (alpha.sum(axis=1) + links.degrees(n) + 1e-20).astype(np.float32)
+        z = descend(z, diagonal, _filled(pattern, links.weight), kernels.weighted_sum(alpha))
+        residuals, gaps = kernels.residuals(z), edge_gaps(z, edges)
+
+
+def descend(z: Floats, diagonal: Floats, links: SparseRows, target: Floats) -> Floats:
+    """Preconditioned conjugate gradients from z on (diagonal − links) Z = target (Eq. 11)."""
+    diagonal = diagonal[:, None]
+    residual = target - diagonal * z + links @ z
+    direction, before = np.zeros_like(z), 1.0
+    for _ in range(DESCENT_STEPS):
+        scaled = residual / diagonal
+        progress = float(np.vdot(residual, scaled))
+        direction *= progress / before
+        direction += scaled
+        image = diagonal * direction - links @ direction
+        curvature = float(np.vdot(direction, image))
+        if min(progress, curvature) <= 0:
+            break
+        z = z + progress / curvature * direction
+        residual -= progress / curvature * image
+        before = progress
+    return z
+
+
+def edge_gaps(z: Floats, edges: Edges) -> Floats:
+    """‖z_p − z_q‖² for each edge."""
+    gaps = np.empty(len(edges.p), np.float32)
+
+    def measure(part: slice) -> None:
+        difference = z.take(edges.p[part], axis=0)
+        difference -= z.take(edges.q[part], axis=0)
+        gaps[part] = squared_norms(difference)
+
+    map_blocks(measure, len(gaps), 2 * z.shape[1])
+    return gaps
+
+
+def typical(values, counted):
+    """Each column's median over the rows counted, or 0 if there are none."""
+    chosen = (column[rows] for column, rows in zip(values.T, counted.T, strict=True))
+    return np.array([np.sort(x)[len(x) // 2] if len(x) else 0 for x in chosen], np.float32)
+
+
+def _pattern(edges, n, width):
+    rows, columns = np.concatenate([edges.p, edges.q]), np.concatenate([edges.q, edges.p])
+    order = np.argsort(rows)
+    numbers = (order % max(len(edges.p), 1) + 1).astype(np.int32).view(np.float32)
+    return sparse_rows(rows, columns[order], numbers, n, width)
+
+
+def _filled(pattern, weight):
+    w = np.append(np.float32(0), weight)
+    return SparseRows(
+        pattern.height, tuple((r, c, w.take(v.view(np.int32))) for r, c, v in pattern.rectangles)
+    )
