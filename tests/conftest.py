@@ -2,6 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from mvstream.cli.main import main
+from tests.cli.support import save_views
 
 
 @pytest.fixture
@@ -15,3 +16,11 @@ def run(tmp_path, monkeypatch):
         return result
 
     return invoke
+
+
+@pytest.fixture
+def stream(run):
+    """The names of eight small views, the first two of which are in the checkpoint m.h5."""
+    names = save_views(8)
+    run("init", "m.h5", *names[:2], "-k", 3)
+    return names

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from mvstream.cli.config import given
-from mvstream.cli.options import CLUSTERS, Number, computing, state_argument, views_argument
-from mvstream.cli.streaming import follow, stream_options
+from mvstream.cli.options import computing, state_argument, views_argument
+from mvstream.cli.streaming import CLUSTERS, HALF_LIFE, SEED, follow, stream_options
 from mvstream.imsc.settings import Settings
 
 
@@ -19,11 +19,11 @@ from mvstream.imsc.settings import Settings
 )
 @click.option(
     "--half-life",
-    type=Number(),
+    type=HALF_LIFE,
     metavar="VIEWS",
     help="Halve a view's weight after this many more.  [default: no fading]",
 )
-@click.option("--seed", type=int, metavar="N", help="Seed of every random choice.  [default: 0]")
+@click.option("--seed", type=SEED, metavar="N", help="Seed of every random choice.  [default: 0]")
 @click.option("--force", is_flag=True, help="Overwrite STATE and its results.")
 @stream_options
 def command(

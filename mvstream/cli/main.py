@@ -1,5 +1,6 @@
 """The `mvstream` command: finds a subcommand, and turns errors and signals into exit codes."""
 
+import io
 import os
 import signal
 import sys
@@ -56,6 +57,15 @@ def _stopping_on_signals() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def _prepare_streams() -> None:
+    """Let neither a closed stream nor a name that the locale cannot spell stop a run."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def _abandon_stdout() -> None:
     """Keep the interpreter from failing again as it flushes stdout at exit."""
     with suppress(OSError):
@@ -91,8 +101,11 @@ class _Commands(click.Group):
             ctx.exit(EXIT_CODES[errors.WriteError])
 
     def main(self, *args: Any, **options: Any) -> NoReturn:
+        _prepare_streams()
         try:
             sys.exit(super().main(*args, **{**options, "standalone_mode": False}) or 0)
+        except click.Abort:
+            sys.exit(128 + signal.SIGINT)
         except click.exceptions.NoArgsIsHelpError as error:
             error.show()
             sys.exit(error.exit_code)

@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import atexit
+import gc
 import math
 import os
 import sys
@@ -11,7 +13,6 @@ from typing import Any
 
 import click
 
-from mvstream.limits import MAX_CLUSTERS
 from mvstream.numerics.cores import thread_count
 
 
@@ -27,7 +28,6 @@ class Number(click.FloatRange):
         return number
 
 
-CLUSTERS = click.IntRange(2, MAX_CLUSTERS)
 PATH = click.Path(path_type=Path, readable=False)
 """Completes in a shell, and leaves it to the command to say what is wrong with the file."""
 
@@ -56,9 +56,10 @@ def views_argument(required: bool) -> Callable[[Any], Any]:
 
 
 def load_numpy() -> None:
-    """Import numpy without BLAS starting a pool of threads, which nothing here would use."""
+    """Import numpy. If this process is ours alone, first make its start and its exit cheaper."""
     if "numpy" not in sys.modules:
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # nothing here would use the pool it starts
+        atexit.register(gc.freeze)  # spares a last search for cycles among the modules
     import_module("numpy")
 
 

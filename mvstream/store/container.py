@@ -5,8 +5,10 @@ on the way: nothing is copied or read back, and a full disk is a plain OSError.
 """
 
 import io
+import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, BinaryIO, TypeAlias
 
 import h5py
@@ -19,6 +21,7 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 TITLE = b"mvstream checkpoint "
 USER_BLOCK = 512
 CHUNK = 1 << 20
+_FLUSH_BYTES = 8 * CHUNK
 _METADATA_BLOCK = 1 << 15
 _HEADER = re.compile(rb"(%s(\d{1,6})\nxxh3-128 )([0-9a-f]{32})" % TITLE)
 
@@ -34,6 +37,8 @@ def write(
         for start in range(0, len(piece), CHUNK):
             digest.update(piece[start : start + CHUNK])
             file.write(piece[start : start + CHUNK])
+            if start and not start % _FLUSH_BYTES:
+                _start_flushing(file)
     file.seek(len(title))
     file.write(digest.hexdigest().encode())
 
@@ -50,6 +55,13 @@ def fault(file: io.BufferedReader, version: int) -> str | None:
     while size := file.readinto(buffer):
         digest.update(buffer[:size])
     return None if digest.hexdigest().encode() == header[3] else "damaged: the checksum differs"
+
+
+def _start_flushing(file: BinaryIO) -> None:
+    """Have the disk take the last bytes while the next are copied, so the final sync is short."""
+    with suppress(AttributeError, OSError):  # only a hint, and not on every system
+        start = file.tell() - _FLUSH_BYTES
+        os.posix_fadvise(file.fileno(), start, _FLUSH_BYTES, os.POSIX_FADV_DONTNEED)
 
 
 class _Layout(io.BytesIO):

@@ -11,7 +11,7 @@ from mvstream.errors import BusyError, SettingsError, WriteError
 from mvstream.imsc.state import State
 from mvstream.store import layout
 from mvstream.store.atomic import creating, replacing, restrict, sync_folder, writing
-from mvstream.store.checkpoint import Checkpoint, load, write
+from mvstream.store.checkpoint import Checkpoint, is_checkpoint, load, write
 from mvstream.store.history import History
 from mvstream.store.lock import locked
 from mvstream.store.results import Results
@@ -143,9 +143,9 @@ def writer(path: Path, out: Path | None, wait: float = 0.0) -> Iterator[Writer]:
         finally:
             with suppress(OSError, WriteError):
                 held.tidy()
-                if not path.exists() and not layout.earlier_states(path):
-                    (held.work / "out").unlink(missing_ok=True)
-                    (held.work / "lock").unlink()
+                if not is_checkpoint(path) and not layout.earlier_states(path):
+                    for name in ("out", "known", "lock"):
+                        (held.work / name).unlink(missing_ok=True)
                     held.work.rmdir()
 
 

@@ -29,7 +29,7 @@ class Arrival:
     seconds: float = 0.0
     watch: Watch | None = None
     may_grow: bool = False
-    """It is a table with ids, whose first lines alone would pass for a view with rows missing."""
+    """It may be a text table, whose first lines alone would pass for a whole view."""
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,7 @@ class Reader:
                 digest = content_hash(view)
                 found.append((view.name, digest))
                 seconds = time.perf_counter() - start
-                yield Arrival(
-                    view.name, digest, view, seconds, watch, table and view.ids is not None
-                )
+                yield Arrival(view.name, digest, view, seconds, watch, table and len(found) == 1)
                 start = time.perf_counter()
         if key and self.remember and key == self._fingerprint(regular_status(spec), text):
             self.known.add(key, found)

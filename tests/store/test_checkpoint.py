@@ -1,0 +1,113 @@
+import json
+import re
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from xxhash import xxh3_128_hexdigest
+
+from mvstream.errors import DamagedCheckpointError
+from mvstream.store import checkpoint, container
+from tests.cli.support import GROUPS, ROOT, error_line, history, lines, matrix, taken
+from tests.store.make_version1 import FILE, save_named_views
+
+
+def test_a_checkpoint_is_read_back_as_it_was_written(stream):
+    saved = checkpoint.load(Path("m.h5"))
+    with Path("copy.h5").open("wb") as file:
+        checkpoint.write(file, saved)
+    np.testing.assert_equal(asdict(checkpoint.load(Path("copy.h5"))), asdict(saved))
+
+
+def test_arrays_land_where_hdf5_looks_for_them(tmp_path):
+    rng = np.random.default_rng(0)
+    arrays = {f"g{i}/a": rng.normal(size=(rng.integers(4) * 99, 3)) for i in range(200)}
+    arrays |= {"large": rng.random((2_500_000, 2), np.float32), "turned": matrix(0).T}
+    with (tmp_path / "f").open("wb") as file:
+        container.write(file, 1, arrays, lambda root: root.attrs.update(note="é" * 50_000))
+    with (tmp_path / "f").open("rb") as file:
+        assert container.fault(file, 1) is None
+    with h5py.File(tmp_path / "f") as root:
+        assert root.attrs["note"] == "é" * 50_000
+        for name, array in arrays.items():
+            np.testing.assert_array_equal(root[name], array)
+
+
+def test_the_documented_format_is_the_written_one(stream):
+    found = {}
+
+    def note(name, item):
+        name = re.sub(r"\d+", "N", name)
+        if isinstance(item, h5py.Dataset):
+            found[name] = "bytes" if item.dtype.kind == "S" else str(item.dtype)
+        for key, value in item.attrs.items():
+            found[f"{name}@{key}"] = "text" if isinstance(value, str) else str(value.dtype)
+
+    with h5py.File("m.h5") as root:
+        note("", root)
+        root.visititems(note)
+        assert lines(root["history/lines"][()].tobytes()) == history()
+        assert json.loads(root.attrs["settings"])["clusters"] == 3
+    page = (ROOT / "docs/checkpoint.md").read_text()
+    assert dict(re.findall(r"^\| `([\w@/]+)` \| (\w+)", page, re.MULTILINE)) == found
+    data = Path("m.h5").read_bytes()
+    assert data[:63] == b"mvstream checkpoint 1\nxxh3-128 " + (
+        xxh3_128_hexdigest(data[:31] + data[63:]).encode()
+    )
+
+
+def test_every_flip_and_cut_is_caught(stream):
+    good, rng = Path("m.h5").read_bytes(), np.random.default_rng(0)
+    offsets = [*range(80), 511, 512, len(good) - 1, *rng.integers(len(good), size=400)]
+    for offset in offsets:
+        flipped = bytearray(good)
+        flipped[offset] ^= 1 << rng.integers(8)
+        for data in (flipped, good[:offset], good + b"\0"):
+            Path("bad.h5").write_bytes(data)
+            with pytest.raises(DamagedCheckpointError):
+                checkpoint.load(Path("bad.h5"), kernels=False)
+
+
+def test_damage_exits_3_and_the_way_back_works(run, stream):
+    run("update", "m.h5", *stream[2:4])
+    labels = run("labels", "m.h5").stdout
+    with h5py.File("m.h5", "r+") as root:
+        root.attrs["settings"] = root.attrs["settings"].replace('"seed": 0', '"seed": 1')
+    damaged = Path("m.h5").read_bytes()
+    for command in (["status"], ["labels"], ["update", stream[4]]):
+        result = run(command[0], "m.h5", *command[1:], code=3)
+        assert "mvstream rollback m.h5" in error_line(result)
+    run("rollback", "m.h5")
+    assert taken() == stream[:3]
+    assert Path("m.h5.d/unreadable.h5").read_bytes() == damaged
+    run("update", "m.h5", *stream[:4])
+    assert run("labels", "m.h5").stdout == labels
+
+
+def test_a_newer_format_exits_3(run, stream, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoint, "VERSION", checkpoint.VERSION + 1)
+        run("update", "m.h5", stream[2])
+    assert "upgrade mvstream" in error_line(run("update", "m.h5", stream[3], code=3))
+
+
+def test_a_view_given_as_the_checkpoint_is_left_alone(run, stream):
+    before = Path(stream[2]).read_bytes()
+    assert "not an mvstream checkpoint" in error_line(run("update", stream[2], "m.h5", code=3))
+    assert Path(stream[2]).read_bytes() == before
+    assert not Path(f"{stream[2]}.d").exists()
+
+
+def test_version_1_opens_and_continues(run):
+    shutil.copy(FILE, "m.h5")
+    names = save_named_views(5)
+    before = run("labels", "m.h5").stdout
+    records = lines(run("update", "m.h5", *names, "--json").stdout)
+    statuses = [record["status"] for record in records]
+    assert statuses == ["duplicate"] * 3 + ["rolled_back", "taken"]
+    assert (records[-1]["view"], records[-1]["moved"]) == (4, 0)
+    labels = [line.split(",")[1] for line in before.splitlines()[1:]]
+    assert len(set(labels)) == len(set(zip(labels, GROUPS, strict=True))) == 3
