@@ -13,6 +13,7 @@ from typing import Any
 
 import click
 
+from mvstream.limits import MAX_CLUSTERS
 from mvstream.numerics.cores import thread_count
 
 
@@ -28,6 +29,7 @@ class Number(click.FloatRange):
         return number
 
 
+CLUSTERS = click.IntRange(2, MAX_CLUSTERS)
 PATH = click.Path(path_type=Path, readable=False)
 """Completes in a shell, and leaves it to the command to say what is wrong with the file."""
 

@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from mvstream.cli.terminal import Screen
 
 _RANGES = {spec.name: spec.metadata["range"] for spec in fields(Settings) if spec.metadata}
-CLUSTERS = click.IntRange(*_RANGES["clusters"])
 SEED = click.IntRange(*_RANGES["seed"])
 HALF_LIFE = Number(_RANGES["half_life"][0])
 
