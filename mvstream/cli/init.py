@@ -1,14 +1,17 @@
 """`mvstream init`."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
 
 from mvstream.cli.config import given
-from mvstream.cli.options import computing, state_argument, views_argument
-from mvstream.cli.streaming import CLUSTERS, HALF_LIFE, SEED, follow, stream_options
+from mvstream.cli.options import CLUSTERS, Number, computing, state_argument, views_argument
+from mvstream.cli.streaming import follow, stream_options
 from mvstream.imsc.settings import Settings
+
+_RANGES = {spec.name: spec.metadata["range"] for spec in fields(Settings) if spec.metadata}
 
 
 @click.command("init")
@@ -19,11 +22,16 @@ from mvstream.imsc.settings import Settings
 )
 @click.option(
     "--half-life",
-    type=HALF_LIFE,
+    type=Number(_RANGES["half_life"][0]),
     metavar="VIEWS",
     help="Halve a view's weight after this many more.  [default: no fading]",
 )
-@click.option("--seed", type=SEED, metavar="N", help="Seed of every random choice.  [default: 0]")
+@click.option(
+    "--seed",
+    type=click.IntRange(*_RANGES["seed"]),
+    metavar="N",
+    help="Seed of every random choice.  [default: 0]",
+)
 @click.option("--force", is_flag=True, help="Overwrite STATE and its results.")
 @stream_options
 def command(

@@ -4,7 +4,6 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,7 +13,6 @@ from mvstream.cli.main import exit_code
 from mvstream.cli.messages import complain, count, show, warn
 from mvstream.cli.options import (
     PATH,
-    Number,
     json_option,
     quiet_option,
     threads_option,
@@ -27,10 +25,6 @@ from mvstream.stream.job import Events, Started
 
 if TYPE_CHECKING:
     from mvstream.cli.terminal import Screen
-
-_RANGES = {spec.name: spec.metadata["range"] for spec in fields(Settings) if spec.metadata}
-SEED = click.IntRange(*_RANGES["seed"])
-HALF_LIFE = Number(_RANGES["half_life"][0])
 
 NAMED_SKIPS = 10
 """Of the views passed over, this many get a line of text. The rest are counted."""

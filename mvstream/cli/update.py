@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from mvstream.cli.options import Number, computing, state_argument, views_argument
-from mvstream.cli.streaming import CLUSTERS, follow, stream_options
+from mvstream.cli.options import CLUSTERS, Number, computing, state_argument, views_argument
+from mvstream.cli.streaming import follow, stream_options
 
 
 @click.command("update")

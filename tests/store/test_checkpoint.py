@@ -51,7 +51,7 @@ def test_the_documented_format_is_the_written_one(stream):
         root.visititems(note)
         assert lines(root["history/lines"][()].tobytes()) == history()
         assert json.loads(root.attrs["settings"])["clusters"] == 3
-    page = (ROOT / "docs/checkpoint.md").read_text()
+    page = (ROOT / "docs/checkpoint.md").read_text(encoding="utf-8").partition("## The folder")[0]
     assert dict(re.findall(r"^\| `([\w@/]+)` \| (\w+)", page, re.MULTILINE)) == found
     data = Path("m.h5").read_bytes()
     assert data[:63] == b"mvstream checkpoint 1\nxxh3-128 " + (
