@@ -11,7 +11,7 @@ from mvstream.cli.options import CLUSTERS, Number, computing, state_argument, vi
 from mvstream.cli.streaming import follow, stream_options
 from mvstream.imsc.settings import Settings
 
-_RANGES = {spec.name: spec.metadata["range"] for spec in fields(Settings) if spec.metadata}
+_HALF_LIFE = next(spec for spec in fields(Settings) if spec.name == "half_life")
 
 
 @click.command("init")
@@ -22,15 +22,15 @@ _RANGES = {spec.name: spec.metadata["range"] for spec in fields(Settings) if spe
 )
 @click.option(
     "--half-life",
-    type=Number(_RANGES["half_life"][0]),
+    type=Number(_HALF_LIFE.metadata["range"][0]),
     metavar="VIEWS",
-    help="Halve a view's weight after this many more.  [default: no fading]",
+    help="Halve a view's weight after this many more. Default: no fading.",
 )
 @click.option(
     "--seed",
-    type=click.IntRange(*_RANGES["seed"]),
+    type=click.IntRange(0),
     metavar="N",
-    help="Seed of every random choice.  [default: 0]",
+    help="Seed of every random choice. Default: 0.",
 )
 @click.option("--force", is_flag=True, help="Overwrite STATE and its results.")
 @stream_options

@@ -32,7 +32,10 @@ NAMED_SKIPS = 10
 _OPTIONS: tuple[Callable[[Any], Any], ...] = (
     config_option(Settings),
     click.option(
-        "--out", type=PATH, metavar="DIR", help="Folder for the results.  [default: STATE.results]"
+        "--out",
+        type=PATH,
+        metavar="DIR",
+        help="Folder for the results. Default: model.results for model.h5.",
     ),
     click.option("--final-only", is_flag=True, help="Take in every view, then cluster once."),
     click.option("--name", metavar="TEXT", help="What the history calls the view."),

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from mvstream.errors import WriteError
 
+_DEVICES = (Path("/dev"), Path("/dev/fd"))  # /dev/stdout may lead to a log that must not be cut
 _REMEDIES = {
     errno.ENOSPC: "free some space and run again",
     errno.EDQUOT: "free some space and run again",
@@ -38,8 +39,8 @@ def replacing(path: Path, *, like: Path | None = None) -> Iterator[BinaryIO]:
     mode of the one it replaces; a new one takes those of `like`. Raises WriteError.
     """
     with writing(path):
-        if path.exists() and not path.is_file():
-            with path.open("wb") as file:
+        if path.exists() and (path.parent in _DEVICES or not path.is_file()):
+            with path.open("ab") as file:
                 yield file
             return
         target = Path(os.path.realpath(path))

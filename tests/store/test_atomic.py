@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -33,6 +34,13 @@ def test_a_pipe_is_written_not_replaced(tmp_path):
         file.write(b"new")
     assert os.read(reader, 9) == b"new"
     os.close(reader)
+
+
+def test_a_redirected_stream_keeps_what_it_held(tmp_path):
+    (tmp_path / "log").write_text("old ")
+    with (tmp_path / "log").open("ab") as log, replacing(Path(f"/dev/fd/{log.fileno()}")) as file:
+        file.write(b"new")
+    assert (tmp_path / "log").read_text() == "old new"
 
 
 def test_a_missing_folder_is_named(tmp_path):

@@ -3,6 +3,8 @@ import fcntl
 import json
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -56,6 +58,25 @@ def test_signals_stop_a_waiting_run(stream, number):
         update.send_signal(number)
         assert update.wait(20) == 128 + number
         assert update.stderr.read() == b""
+
+
+def test_a_signal_that_a_library_swallows_still_ends_the_run(stream):
+    script = """
+import signal, time
+from mvstream.cli.main import main
+from mvstream.imsc import engine
+
+def deaf(*args):
+    try:
+        signal.raise_signal(signal.SIGTERM)
+    except BaseException:
+        time.sleep(600)
+
+engine.cluster = deaf
+main(["update", "m.h5", "v3.npz"])
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 143
+    assert taken() == stream[:2]
 
 
 @pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
