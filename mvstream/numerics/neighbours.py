@@ -55,33 +55,39 @@ def nearest_others(
     return index[~itself].reshape(-1, k), distance[~itself].reshape(-1, k)
 
 
+def smallest(squares: Floats, k: int) -> tuple[Ints, Floats]:
+    """The columns and values of each row's k lowest float32 squared distances, which it destroys.
+
+    A distance gives up its last bits to its column's number. Selecting those keys by value is
+    several times faster than argpartition, and breaks ties the same way everywhere.
+    """
+    low_bits = np.int32((1 << (squares.shape[1] - 1).bit_length()) - 1)
+    keys = squares.view(np.int32)
+    keys &= ~low_bits & np.int32(0x7FFFFFFF)  # rounding can make a distance just negative
+    keys |= np.arange(squares.shape[1], dtype=np.int32)
+    keys.partition(k - 1, axis=1)
+    best = np.sort(keys[:, :k], axis=1)
+    return best & low_bits, (best & ~low_bits).view(np.float32)
+
+
 def _members(cells: Ints, count: int) -> list[Ints]:
     order = np.argsort(cells.astype(np.min_scalar_type(count)), kind="stable")
     return np.split(order, np.cumsum(np.bincount(cells, minlength=count))[:-1])
 
 
 def _exact(queries: Floats, points: Floats, k: int) -> tuple[Ints, Floats]:
-    """Brute force.
-
-    A squared distance gives up its last bits to the point's number. Selecting those keys by value
-    is several times faster than argpartition, and breaks ties the same way everywhere.
-    """
+    """Brute force."""
     origin = points.mean(axis=0)
     points = points - origin
     right = np.vstack([-2 * points.T, squared_norms(points), np.ones(len(points), np.float32)])
-    numbers = np.arange(len(points), dtype=np.int32)
-    low_bits = np.int32((1 << (len(points) - 1).bit_length()) - 1)
-    best = np.empty((len(queries), k), np.int32)
+    index = np.empty((len(queries), k), np.int32)
+    distance = np.empty((len(queries), k), np.float32)
 
     def search(rows: slice) -> None:
         left = np.ones((rows.stop - rows.start, len(right)), np.float32)
         np.subtract(queries[rows], origin, out=left[:, :-2])
         left[:, -1] = squared_norms(left[:, :-2])
-        keys = (left @ right).view(np.int32)
-        keys &= ~low_bits & np.int32(0x7FFFFFFF)  # rounding can make a distance just negative
-        keys |= numbers
-        keys.partition(k - 1, axis=1)
-        best[rows] = np.sort(keys[:, :k], axis=1)
+        index[rows], distance[rows] = smallest(left @ right, k)
 
     map_blocks(search, len(queries), len(points))
-    return best & low_bits, (best & ~low_bits).view(np.float32)
+    return index, distance

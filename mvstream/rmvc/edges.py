@@ -11,7 +11,7 @@ from mvstream.numerics.sparse import sum_entries
 
 SHARPNESS = 2.0
 SCALE_NEIGHBOUR = 7
-FLAT = 3.0
+FLAT = 4.0
 """Data with fewer effective dimensions than about this keeps its distances from the centre."""
 
 
@@ -28,15 +28,19 @@ class Edges:
         return np.bincount(self.p, self.weight, n) + np.bincount(self.q, self.weight, n)
 
 
+def effective_dimensions(x: Floats) -> float:
+    """(Σ λ)² / Σ λ² for the variances λ of principal scores."""
+    variances = squared_norms(x.T).astype(np.float64)
+    return float(variances.sum() ** 2 / (variances**2).sum())
+
+
 def directions(x: Floats) -> Floats:
     """Principal scores as unit rows.
 
     In many dimensions length is mostly noise, and short rows would be everyone's neighbours. In
     few it matters, as with concentric circles, so a constant column lifts the rows off the origin.
     """
-    variances = squared_norms(x.T).astype(np.float64) / len(x)
-    dimensions = variances.sum() ** 2 / (variances**2).sum()
-    lift = np.sqrt(variances.sum()) * min(FLAT / dimensions, 1.5) ** 2
+    lift = np.sqrt(squared_norms(x).mean()) * min(FLAT / effective_dimensions(x), 2) ** 2
 
     def lifted(rows: slice) -> Floats:
         column = np.full((rows.stop - rows.start, 1), lift, np.float32)
@@ -65,13 +69,11 @@ def joint_edges(x: Floats, k: int, rng: np.random.Generator) -> Edges:
     return Edges(p, q, (total.real * 4 / total.imag).astype(np.float32))
 
 
-def mutual_edges(
-    views: Sequence[tuple[Floats, Mask]], k: int, n: int, rng: np.random.Generator
-) -> Edges:
+def mutual_edges(views: Sequence[Floats], present: Mask, k: int, rng: np.random.Generator) -> Edges:
     """The paper's graph, Σ_v W^v: in each view, the pairs among each other's k nearest."""
-    ends = [np.zeros((2, 0), np.int64)]
-    for x, present in views:
-        rows = np.flatnonzero(present)
+    n, ends = len(present), [np.zeros((2, 0), np.int64)]
+    for x, has in zip(views, present.T, strict=True):
+        rows = np.flatnonzero(has)
         if len(rows) > 1:
             index, _ = nearest_others(x[rows], min(k, len(rows) - 1), rng)
             ones = np.ones(index.size)

@@ -1,14 +1,14 @@
-"""Cluster a batch of views."""
+"""Cluster a batch of views: factors, a graph, Eq. 7, a merge tree, a cut."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from mvstream.errors import BadInputError, TooFewInstancesError
-from mvstream.numerics.blocks import Floats, Ints, Mask
-from mvstream.numerics.instances import match_instances
+from mvstream.errors import TooFewInstancesError
+from mvstream.numerics.blocks import Floats, Ints, squared_norms
 from mvstream.numerics.lowrank import orthonormalise
 from mvstream.numerics.stopwatch import Stopwatch
+from mvstream.rmvc.batch import Batch, gather
 from mvstream.rmvc.count import vote
 from mvstream.rmvc.edges import (
     Edges,
@@ -18,91 +18,109 @@ from mvstream.rmvc.edges import (
     mutual_edges,
     with_copies,
 )
-from mvstream.rmvc.gross import over_fence
-from mvstream.rmvc.intake import take_in
-from mvstream.rmvc.joint import Joint, join, principal_scores
+from mvstream.rmvc.gross import over_fence, typical
+from mvstream.rmvc.joint import Joint, principal_scores
 from mvstream.rmvc.labels import by_size, keep_largest, refine
-from mvstream.rmvc.result import Result
+from mvstream.rmvc.noise import SAMPLES, is_noise
+from mvstream.rmvc.result import Candidate, Result
 from mvstream.rmvc.settings import Settings
-from mvstream.rmvc.solver import Solution, kernel_rows, minimise, typical
+from mvstream.rmvc.solver import Solution, kernel_rows, minimise
 from mvstream.rmvc.tree import merge_tree
-from mvstream.view import Ids, View
+from mvstream.view import View
+
+OUTLYING = 2.5
+"""An outlier's α is at most its view's median over this."""
 
 
 def cluster_views(views: Iterable[View], settings: Settings) -> Result:
     """Labels, outliers and the number of clusters. Each view is done with before the next."""
     rng, watch = np.random.default_rng(settings.seed), Stopwatch()
-    ids: Ids = np.zeros(0, np.int64)
-    named, filled = False, 0
-    names, warnings, live, factors, places = [], [], [], [], []
-    for view in views:
-        watch.lap("read")
-        ids, rows = match_instances(ids, named, view)
-        factor = take_in(view, settings, rng)
-        notes = list(view.notes)
-        if named and view.ids is None:
-            notes.append("it has no ids, so its rows are matched to the instances by position")
-        if factor.present.any():
-            live.append(len(names))
-            factors.append(factor)
-            places.append(rows)
-        else:
-            notes.append("every column is constant, so it changes nothing; is the sensor dead?")
-        warnings += [f"{view.name}: {note}" for note in notes]
-        names.append(view.name)
-        named, filled = named or view.ids is not None, filled + factor.filled_cells
-        watch.lap("factor")
-    if not factors:
-        raise BadInputError("no view tells any instances apart")
-
-    n = len(ids)
-    joint = join(factors, places, n, settings.rank, rng)
+    batch = gather(views, settings, rng, watch)
+    joint, warnings = batch.joint, list(batch.warnings)
     x = principal_scores(joint.h, max(settings.rank, settings.basis), rng)
-    basis = orthonormalise(x[:, : settings.basis] / np.linalg.norm(x[:, : settings.basis], axis=0))
-    kernels = kernel_rows(joint, basis)
+    leading = x[:, : settings.basis]
+    kernels = kernel_rows(joint, orthonormalise(leading / np.sqrt(squared_norms(leading.T))))
     first = first_copies(x)
-    distinct = np.flatnonzero(first == np.arange(n))
-    if (settings.clusters or 0) > len(distinct):
-        raise TooFewInstancesError("too few")
-    x = directions(x)
+    distinct = np.flatnonzero(first == np.arange(len(x)))
+    if len(distinct) < (settings.clusters or 2):
+        raise TooFewInstancesError(
+            f"{batch.title}: only {len(distinct)} distinct instances, too few for "
+            f"{settings.clusters or 2} clusters; lower -k, or add a view that tells more apart"
+        )
     watch.lap("join")
-    if settings.graph == "joint":
-        edges = joint_edges(x[distinct], settings.neighbours, rng)
-    else:
-        parts = [
-            (joint.h[distinct, own], joint.present[distinct, v])
-            for v, own in enumerate(joint.columns)
-        ]
-        edges = mutual_edges(parts, settings.neighbours, len(distinct), rng)
-    edges = with_copies(edges, first)
+
+    structured = _has_structure(x, joint, first, distinct, rng.spawn(1)[0])
+    watch.lap("noise")
+    x = directions(x)
+    edges = with_copies(_edges(x, joint, distinct, settings, rng), first)
     watch.lap("graph")
     solution = minimise(kernels, edges, settings)
     watch.lap("solve")
-    tree = merge_tree(edges, solution.beta, first, rng)
-    candidates = vote(tree)
-    watch.lap("tree")
-    count = settings.clusters or candidates[0].clusters
-    labels = by_size(refine(keep_largest(tree.cut(count), count, x), edges)[first])
-    alpha, flags = np.zeros((n, len(names)), np.float32), np.zeros((n, len(names)), bool)
-    alpha[:, live] = solution.alpha / typical(solution.alpha, joint.present)
-    ratios = (
-        np.sqrt(solution.residuals / typical(solution.residuals, joint.present)) * joint.present
-    )
-    flags[:, live] = np.column_stack([over_fence(r, 2) > 1 for r in ratios.T])
+
+    labels: Ints = np.zeros(len(x), np.intp)
+    candidates: tuple[Candidate, ...] = ()
+    if structured or settings.clusters:
+        tree = merge_tree(edges, solution.beta, first, rng)
+        candidates = vote(tree) if structured else ()
+        count = settings.clusters or candidates[0].clusters
+        labels = by_size(refine(keep_largest(tree.cut(count), count, x), edges)[first])
+        if tree.parts > count:
+            warnings.append(
+                f"the instances fall into {tree.parts} separate groups, more than the {count} "
+                "clusters asked for; whole groups were joined"
+            )
+    if not structured:
+        outcome = "the clusters are arbitrary" if settings.clusters else "it is all one cluster"
+        warnings.append(f"found no structure: the data cannot be told from noise, so {outcome}")
+    if not solution.converged:
+        warnings.append(f"the solver had not converged after {settings.rounds} rounds")
+    if unseen := int((~joint.present.any(axis=1)).sum()):
+        warnings.append(f"instances absent from every view, whose labels are guesses: {unseen}")
+    alpha, scores = _weights_and_scores(batch, solution)
     watch.lap("label")
     return Result(
-        ids=ids,
-        views=tuple(names),
+        ids=batch.ids,
+        views=batch.names,
         labels=labels,
-        outlier_score=ratios.max(axis=1),
+        outlier_score=scores.max(axis=1),
         alpha=alpha,
-        flags=flags,
+        flags=scores > 1,
         representation=solution.z,
         objective=solution.objective,
         converged=solution.converged,
-        structured=True,
+        structured=structured,
         candidates=candidates,
-        filled_cells=filled,
+        filled_cells=batch.filled_cells,
         warnings=tuple(warnings),
         seconds=watch.seconds,
     )
+
+
+def _has_structure(
+    x: Floats, joint: Joint, first: Ints, distinct: Ints, rng: np.random.Generator
+) -> bool:
+    """A row that is a tenth of the data is structure. Predicted rows are a last resort."""
+    if np.bincount(first).max() > len(first) / 10:
+        return True
+    whole = distinct[~joint.predicted[distinct].any(axis=1)]
+    return not is_noise(x, whole if len(whole) >= SAMPLES[0] else distinct, rng)
+
+
+def _edges(
+    x: Floats, joint: Joint, distinct: Ints, settings: Settings, rng: np.random.Generator
+) -> Edges:
+    k = settings.neighbours_for(len(distinct))
+    if settings.graph == "joint":
+        return joint_edges(x if len(distinct) == len(x) else x[distinct], k, rng)
+    views = [joint.h[distinct, own] for own in joint.columns]
+    return mutual_edges(views, joint.present[distinct], k, rng)
+
+
+def _weights_and_scores(batch: Batch, solution: Solution) -> tuple[Floats, Floats]:
+    """α over its view's median, and 1 / α over its view's fence; 0 in constant views."""
+    present = batch.joint.present
+    alpha, scores = np.zeros((2, len(present), len(batch.names)), np.float32)
+    alpha[:, batch.varying] = solution.alpha / typical(solution.alpha, present)
+    for view, weights in zip(batch.varying, solution.alpha.T, strict=True):
+        scores[:, view] = over_fence((weights > 0) / np.maximum(weights, 1e-20), OUTLYING)
+    return alpha, scores

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mvstream.numerics.blocks import Floats, map_blocks, sample_indices, squared_norms
+from mvstream.numerics.blocks import Floats, Mask, map_blocks, sample_indices, squared_norms
 from mvstream.numerics.neighbours import nearest
 from mvstream.numerics.prepare import Prepared
 
@@ -49,6 +49,12 @@ def over_fence(distances: Floats, least: float) -> Floats:
         return distances
     lower, median, upper = ranked[np.arange(1, 4) * len(ranked) // 4]
     return distances / max(least * median, upper * (upper / lower) ** 1.5)
+
+
+def typical(values: Floats, counted: Mask) -> Floats:
+    """Each column's median over the rows counted, or 0 if there are none."""
+    chosen = (column[rows] for column, rows in zip(values.T, counted.T, strict=True))
+    return np.array([np.sort(x)[len(x) // 2] if len(x) else 0 for x in chosen], np.float32)
 
 
 def _sizes(block: Any) -> Floats:

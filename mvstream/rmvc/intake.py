@@ -19,7 +19,7 @@ LONGEST = 3.0
 
 @dataclass(frozen=True)
 class Factor:
-    """All that is kept of a view, by its own rows. A constant view has no columns and no rows."""
+    """All that is kept of a view, by its own rows."""
 
     h: Floats
     present: Mask
@@ -48,14 +48,17 @@ class _Chosen:
         return self.matrix[int(rows[0]) : int(rows[-1]) + 1][rows - rows[0]]
 
 
-def take_in(view: View, settings: Settings, rng: np.random.Generator) -> Factor:
-    """Check a view and factor its kernel, with scales and axes that gross rows have no say in."""
+def take_in(view: View, settings: Settings, rng: np.random.Generator) -> Factor | None:
+    """Check a view and factor its kernel, or return None if it is constant.
+
+    Gross rows have no say in the scales and axes.
+    """
     prepared = prepare(view, rng, reweigh=settings.kernel == "prepared")
-    n, filled = len(prepared.present), prepared.filled_cells
-    zeros = np.zeros(n, np.float32)
     if prepared.constant:
-        return Factor(np.zeros((n, 0), np.float32), np.zeros(n, bool), zeros, zeros, filled)
+        return None
+    filled = prepared.filled_cells
     if settings.kernel == "linear":
+        zeros = np.zeros(len(prepared.present), np.float32)
         h = _principal_factor(prepared, settings.rank, rng, root=False)
         return Factor(h, prepared.present, zeros, zeros, filled)
 

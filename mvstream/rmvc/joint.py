@@ -5,19 +5,29 @@ from itertools import pairwise
 
 import numpy as np
 
-from mvstream.numerics.blocks import Floats, Ints, Mask, map_blocks, product, sample_indices
+from mvstream.numerics.blocks import (
+    Floats,
+    Ints,
+    Mask,
+    map_blocks,
+    product,
+    sample_indices,
+    squared_norms,
+)
 from mvstream.numerics.lowrank import principal_axes
+from mvstream.numerics.neighbours import smallest
 from mvstream.rmvc.intake import Factor
 
 SAMPLE_ROWS = 10_000
-RIDGE = 0.05
-"""A direction with this share of the strongest one's variance is half believed in predicting."""
-PREDICTION_STEPS = 10
+DONORS = 2048
+NEAREST_DONORS = 8
+COMPANY = 3
+"""A gross row is left as it is if this many of its nearest donors are gross in the same view."""
 
 
 @dataclass(frozen=True)
 class Joint:
-    """For n instances and m views that are not constant."""
+    """For n instances and the m views that are not constant."""
 
     h: Floats
     """(n, the sum of the ranks), [H_1 … H_m]."""
@@ -31,9 +41,7 @@ class Joint:
     """(n, m), the rows of `h` that are not the view's own."""
 
 
-def join(
-    factors: list[Factor], places: list[Ints], n: int, rank: int, rng: np.random.Generator
-) -> Joint:
+def join(factors: list[Factor], places: list[Ints], n: int, rng: np.random.Generator) -> Joint:
     """Put each factor's rows at their places. `factors` is emptied, to free memory on the way.
 
     A gross row is replaced only if it is so in at most half of its instance's views. Otherwise
@@ -50,11 +58,10 @@ def join(
         isolation[rows, v], remoteness[rows, v] = factor.isolation, factor.remoteness
 
     either = np.maximum(isolation, remoteness)
-    replaced = (either > 1) & (2 * (either > 1).sum(axis=1) <= present.sum(axis=1))[:, None]
-    predicted = replaced | ~present
-    if predicted.any():
-        _predict(h, predicted, np.repeat(np.arange(len(columns)), np.diff(bounds)), rank, rng)
-    return Joint(h, columns, present, np.where(replaced, either, isolation), predicted)
+    gross = either > 1
+    doubted = gross & (2 * gross.sum(axis=1) <= present.sum(axis=1))[:, None]
+    predicted = _predict(h, columns, doubted | ~present, gross, rng)
+    return Joint(h, columns, present, np.where(predicted, either, isolation), predicted)
 
 
 def principal_scores(h: Floats, rank: int, rng: np.random.Generator) -> Floats:
@@ -65,22 +72,34 @@ def principal_scores(h: Floats, rank: int, rng: np.random.Generator) -> Floats:
     return scores
 
 
-def _predict(h: Floats, unknown: Mask, view_of: Ints, rank: int, rng: np.random.Generator) -> None:
-    """Overwrite the unknown rows of each view with their expectation under probabilistic PCA."""
-    chosen = sample_indices(len(h), SAMPLE_ROWS, rng)
-    sample, gaps = h[chosen], unknown[chosen][:, view_of]
-    sample[gaps] = 0
-    _, variances, axes = principal_axes(sample, rank, rng)
-    belief = variances / (variances + RIDGE * variances.max(initial=0))
-    back = (axes * belief).T.astype(np.float32)
+def _predict(
+    h: Floats, columns: tuple[slice, ...], unknown: Mask, gross: Mask, rng: np.random.Generator
+) -> Mask:
+    """Overwrite unknown rows with a mean of the donors nearest in the known views; tell which.
+
+    Gross rows that also lie together in the other views are no accident, and stay.
+    """
+    widths = [own.stop - own.start for own in columns]
     incomplete = np.flatnonzero(unknown.any(axis=1))
+    chosen = sample_indices(len(h), DONORS, rng)
+    has = ~unknown[chosen]
+    donors = h[chosen] * np.repeat(has, widths, axis=1)
+    squares = np.column_stack([squared_norms(donors[:, own]) for own in columns])
+    squares += ~has * squares.sum(axis=0) / np.maximum(has.sum(axis=0), 1)
+    right = np.vstack([-2 * donors.T, squares.T, np.ones(len(chosen), np.float32)])
+    count = min(NEAREST_DONORS, len(chosen))
+    trust = 1 / np.arange(1, count + 1, dtype=np.float32)
+    predicted = unknown.copy()
 
     def fill(part: slice) -> None:
         rows = incomplete[part]
-        wanted = unknown[rows][:, view_of]
-        x = known = h[rows] * ~wanted
-        for _ in range(PREDICTION_STEPS):
-            x = known + x @ axes @ back * wanted
-        h[rows] = x
+        known = h[rows] * np.repeat(~unknown[rows], widths, axis=1)
+        left = np.column_stack([known, ~unknown[rows], squared_norms(known)])
+        near, _ = smallest(left @ right, count)
+        company = gross[chosen[near]] & (chosen[near] != rows[:, None])[:, :, None]
+        predicted[rows] &= ~gross[rows] | (company.sum(axis=1) < COMPANY)
+        guess = trust @ donors[near] / np.repeat(trust @ has[near] + 1e-9, widths, axis=1)
+        h[rows] = np.where(np.repeat(predicted[rows], widths, axis=1), guess, h[rows])
 
-    map_blocks(fill, len(incomplete), h.shape[1])
+    map_blocks(fill, len(incomplete), max(len(chosen), count * h.shape[1]))
+    return predicted

@@ -17,10 +17,14 @@ class Settings:
     rank: int = bounded(64, 2, 4 * MAX_CLUSTERS)
     basis: int = bounded(16, 2, 4 * MAX_CLUSTERS)
     graph: Literal["joint", "mutual"] = "joint"
-    neighbours: int = bounded(15, 1, 1000)
+    neighbours: int | None = bounded(None, 1, 1000)
     fusion: float = bounded(1.0, 0, 1e4)
     tolerance: float = bounded(1e-6, 0)
     rounds: int = bounded(50, 1, 10_000)
+
+    def neighbours_for(self, n: int) -> int:
+        """k for n distinct rows: many steady a small graph, and a large one needs only few."""
+        return self.neighbours or min(max(600_000 // n, 10), 25)
 
     def __post_init__(self) -> None:
         validate(self)

@@ -4,6 +4,7 @@ U = Z Qᵀ for an orthonormal basis Q (n, d). Row i of view v's kernel is h_iv H
 ‖x̂_iv − u_i‖² = ‖x̂_iv‖² − 2 h_iv (H_vᵀ Q) z_iᵀ + ‖z_i‖², and ‖u_p − u_q‖ = ‖z_p − z_q‖.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ from mvstream.numerics.blocks import (
 )
 from mvstream.numerics.sparse import SparseRows, sparse_rows
 from mvstream.rmvc.edges import Edges
+from mvstream.rmvc.gross import typical
 from mvstream.rmvc.joint import Joint
 from mvstream.rmvc.settings import Settings
 
@@ -99,9 +101,10 @@ def minimise(kernels: KernelRows, edges: Edges, settings: Settings) -> Solution:
     gamma1 = np.maximum(typical(residuals, present), np.float32(0.01 * size))
     gaps = edge_gaps(z, edges)
     gamma2 = max(0.01 * float(typical(gaps[:, None], gaps[:, None] > 0)[0]), 1e-9 * size)
-    charge = gamma1 * (2 * kernels.joint.grossness**2) ** 2
+    squares = np.minimum(kernels.joint.grossness, 100) ** 2
+    charge = 16 * gamma1 * np.maximum(squares - typical(squares, present), 0)
     pull = edges.weight * np.float32(settings.fusion * m * n / 2 / (edges.weight.sum() + 1e-20))
-    pattern = _pattern(edges, n, z.shape[1])
+    adjacency = _adjacency(edges, n, z.shape[1])
 
     objective: list[float] = []
     while True:
@@ -119,7 +122,7 @@ def minimise(kernels: KernelRows, edges: Edges, settings: Settings) -> Solution:
             )
         links = Edges(edges.p, edges.q, pull / spread)
         diagonal = (alpha.sum(axis=1) + links.degrees(n) + 1e-20).astype(np.float32)
-        z = descend(z, diagonal, _filled(pattern, links.weight), kernels.weighted_sum(alpha))
+        z = descend(z, diagonal, adjacency(links.weight), kernels.weighted_sum(alpha))
         residuals, gaps = kernels.residuals(z), edge_gaps(z, edges)
 
 
@@ -156,21 +159,18 @@ def edge_gaps(z: Floats, edges: Edges) -> Floats:
     return gaps
 
 
-def typical(values, counted):
-    """Each column's median over the rows counted, or 0 if there are none."""
-    chosen = (column[rows] for column, rows in zip(values.T, counted.T, strict=True))
-    return np.array([np.sort(x)[len(x) // 2] if len(x) else 0 for x in chosen], np.float32)
+def _adjacency(edges: Edges, n: int, width: int) -> Callable[[Floats], SparseRows]:
+    """From edge weights to the symmetric matrix of them. Only the weights change between rounds.
 
-
-def _pattern(edges, n, width):
-    rows, columns = np.concatenate([edges.p, edges.q]), np.concatenate([edges.q, edges.p])
+    The matrix is laid out once, with the bits of each edge's number where its weight belongs.
+    """
+    rows, columns = np.append(edges.p, edges.q), np.append(edges.q, edges.p)
+    numbers = np.tile(np.arange(1, len(edges.p) + 1, dtype=np.int32), 2).view(np.float32)
     order = np.argsort(rows)
-    numbers = (order % max(len(edges.p), 1) + 1).astype(np.int32).view(np.float32)
-    return sparse_rows(rows, columns[order], numbers, n, width)
+    layout = sparse_rows(rows, columns[order], numbers[order], n, width).rectangles
 
+    def weighted(weights: Floats) -> SparseRows:
+        padded = np.append(np.float32(0), weights)
+        return SparseRows(n, tuple((r, c, padded.take(at.view(np.int32))) for r, c, at in layout))
 
-def _filled(pattern, weight):
-    w = np.append(np.float32(0), weight)
-    return SparseRows(
-        pattern.height, tuple((r, c, w.take(v.view(np.int32))) for r, c, v in pattern.rectangles)
-    )
+    return weighted

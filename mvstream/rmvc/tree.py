@@ -30,6 +30,11 @@ class Tree:
     chance: Floats
     """For each cut, what that share would be if the edges were rewired at random."""
 
+    @property
+    def parts(self) -> int:
+        """The connected components of the graph."""
+        return int(self.clusters[-1])
+
     def cut(self, count: int) -> Ints:
         """Labels for the cut nearest to `count` clusters; −1 for the rows with no edge."""
         merges, leaves = max(self.clusters[0] - count, 0), int(self.clusters[0])

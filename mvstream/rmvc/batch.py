@@ -1,0 +1,73 @@
+"""Take in the views one at a time, and match their rows to instances."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvstream.errors import BadInputError, TooFewInstancesError
+from mvstream.numerics.instances import match_instances
+from mvstream.numerics.stopwatch import Stopwatch
+from mvstream.rmvc.intake import take_in
+from mvstream.rmvc.joint import Joint, join
+from mvstream.rmvc.settings import Settings
+from mvstream.view import Ids, View
+
+
+@dataclass(frozen=True)
+class Batch:
+    """All that is kept of the views."""
+
+    ids: Ids
+    names: tuple[str, ...]
+    varying: list[int]
+    """The places among `names` of the views in `joint`."""
+    joint: Joint
+    filled_cells: int
+    warnings: tuple[str, ...]
+
+    @property
+    def title(self) -> str:
+        """The views, for a message."""
+        return _title(self.names)
+
+
+def gather(
+    views: Iterable[View], settings: Settings, rng: np.random.Generator, watch: Stopwatch
+) -> Batch:
+    """Factor each view before the next is asked for, then join the factors."""
+    ids: Ids = np.zeros(0, np.int64)
+    named, filled = False, 0
+    names: list[str] = []
+    warnings, varying, factors, places = [], [], [], []
+    for view in views:
+        watch.lap("read")
+        ids, rows = match_instances(ids, named, view)
+        factor = take_in(view, settings, rng)
+        notes = list(view.notes)
+        if named and view.ids is None:
+            notes.append("it has no ids, so its rows are matched to the instances by position")
+        if factor is None:
+            notes.append("every column is constant, so it changes nothing; is the sensor dead?")
+        else:
+            varying.append(len(names))
+            factors.append(factor)
+            places.append(rows)
+            filled += factor.filled_cells
+        warnings += [f"{view.name}: {note}" for note in notes]
+        names.append(view.name)
+        named = named or view.ids is not None
+        watch.lap("factor")
+    if not names:
+        raise BadInputError("there is no view to cluster; give at least one")
+    if not factors:
+        raise TooFewInstancesError(
+            f"{_title(tuple(names))}: every column is constant, so no instances can be told apart; "
+            "give a view that varies"
+        )
+    joint = join(factors, places, len(ids), rng)
+    return Batch(ids, tuple(names), varying, joint, filled, tuple(warnings))
+
+
+def _title(names: tuple[str, ...]) -> str:
+    return names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")

@@ -1,0 +1,57 @@
+"""Tell clusters from noise, which a neighbour graph cuts into pieces just as readily.
+
+The yardstick is a uniform box with the data's variances, which is easier to cut than a bell. Data
+has structure if it has narrower bottlenecks than the box, or much closer neighbours.
+"""
+
+import numpy as np
+
+from mvstream.numerics.blocks import Floats, Ints, sample_indices
+from mvstream.numerics.eigen import block_width, leading_subspace
+from mvstream.numerics.graph import kernel_graph
+from mvstream.numerics.neighbours import nearest
+from mvstream.rmvc.edges import directions, effective_dimensions
+
+FEWEST_ROWS = 30
+"""Fewer rows cannot be told from noise either way, and are clustered."""
+SAMPLES = (400, 4000, 30_000)
+"""Most structure shows in the first. The later ones find what is faint, rare or fine."""
+LEADING = 8
+"""The components tried first: faint structure is lost among all the others."""
+MODES = 6
+RESOLUTION = 1e-3
+"""Eigenvalues are known no better than this."""
+
+
+def is_noise(x: Floats, rows: Ints, rng: np.random.Generator) -> bool:
+    """Whether some distinct rows of principal scores show no more structure than a box."""
+    if len(rows) < FEWEST_ROWS:
+        return False
+    for size in sorted({min(size, len(rows)) for size in SAMPLES}):
+        sample = x[rows[sample_indices(len(rows), size, rng)]]
+        for width in sorted({min(width, x.shape[1]) for width in (LEADING, size // 3)}):
+            part = sample[:, :width] - sample[:, :width].mean(axis=0)
+            box = (rng.random(part.shape, np.float32) - 0.5) * part.std(axis=0) * 12**0.5
+            if _has_bottleneck(part, box, rng) or _spacing(part, rng) < _spacing(box, rng) / 2:
+                return False
+    return True
+
+
+def _has_bottleneck(x: Floats, box: Floats, rng: np.random.Generator) -> bool:
+    """Compare the lowest Laplacian eigenvalues, allowing for how much they vary in noise."""
+    n, dimensions = len(x), effective_dimensions(x)
+    k = min(int(np.clip(n / 10 / dimensions**2, 10, 30)), n // 4)
+    ratio = (_lowest_modes(x, k, rng) / _lowest_modes(box, k, rng)).min()
+    return bool(-np.log(ratio) > max((1.5 + 14 / dimensions) / np.sqrt(n), 0.2))
+
+
+def _lowest_modes(x: Floats, k: int, rng: np.random.Generator) -> Floats:
+    graph = kernel_graph(directions(x), k, block_width(MODES), rng)
+    values, _, _ = leading_subspace(graph.adjacency, x, MODES, rng)
+    return 1 + RESOLUTION - values[1:]
+
+
+def _spacing(x: Floats, rng: np.random.Generator) -> float:
+    """The median distance to the third neighbour."""
+    _, squares = nearest(x[:: len(x) // 400 + 1], x, 4, rng, reach=len(x))
+    return float(np.sqrt(np.sort(squares[:, -1])[len(squares) // 2]))
