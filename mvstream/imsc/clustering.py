@@ -16,13 +16,13 @@ from mvstream.imsc.groups import choose_active
 from mvstream.imsc.missing import complete, reconstruct
 from mvstream.imsc.settings import Settings
 from mvstream.imsc.state import BaseKernel, Clustering, Outcome, State
-from mvstream.numerics.blocks import Floats, Ints, fill_rows, map_blocks
+from mvstream.numerics.blocks import Floats, Ints, fill_rows, map_blocks, scatter
 from mvstream.numerics.graph import Graph
 from mvstream.numerics.labelling import (
+    best_partition,
     diffuse,
     matching_numbers,
     merged_kmeans,
-    normalised_cut,
     smooth,
     spectral_rotation,
 )
@@ -32,7 +32,9 @@ from mvstream.numerics.stopwatch import Stopwatch
 
 def cluster(state: State, clusters: int | None = None) -> tuple[State, Outcome]:
     """The state with every instance labelled. `clusters` changes the number of clusters."""
-    rng = np.random.default_rng([state.settings.seed, state.views, 1])
+    # Seeded by the last view that counts, so that one which does not moves no label.
+    latest = max((kernel.newest for kernel in state.kernels if kernel.active), default=0)
+    rng = np.random.default_rng([state.settings.seed, latest, 1])
     watch = Stopwatch()
     if clusters not in (None, state.settings.clusters):
         state = replace(state, settings=replace(state.settings, clusters=clusters))
@@ -67,14 +69,8 @@ def cluster(state: State, clusters: int | None = None) -> tuple[State, Outcome]:
     labels, confidence = _label(graph, y, len(measured), settings, rng)
     warnings = []
     if len(measured) < n:
-        result = (
-            np.zeros((n, c), np.float32),
-            np.full(n, np.bincount(labels).argmax()),
-            np.zeros(n, np.float32),
-        )
-        for whole, part in zip(result, (embedding, labels, confidence), strict=True):
-            whole[measured] = part
-        embedding, labels, confidence = result
+        embedding, confidence = (scatter(part, measured, n) for part in (embedding, confidence))
+        labels = scatter(labels, measured, n, fill=int(np.bincount(labels).argmax()))
         warnings.append(
             f"{n - len(measured)} instances have no measurement yet; they are put in the largest "
             "cluster, with confidence 0"
@@ -128,9 +124,9 @@ def _label(
     """Each row's cluster, and how much more a short walk from it meets that one than any other."""
     c = settings.clusters
     on_nodes = spectral_rotation(y, graph.mass)
-    if settings.labelling == "best":
-        starts = smooth(graph, on_nodes, c), merged_kmeans(graph, c, rng)
-        on_nodes = min(starts, key=lambda labels: normalised_cut(graph, labels, c))
+    if settings.labelling == "best" and graph.parts != c:
+        merged = [merged_kmeans(graph, c, rng) for _ in range(2)]
+        on_nodes = best_partition(graph, [on_nodes, smooth(graph, on_nodes, c), *merged], c)
     votes = np.eye(c, dtype=np.float32)[on_nodes]
     reach = diffuse(graph, on_nodes, c, 2)
 

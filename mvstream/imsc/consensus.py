@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mvstream.imsc.missing import complete
 from mvstream.imsc.state import BaseKernel
@@ -61,7 +62,9 @@ def alternating_consensus(
     places = np.split(basis.T @ gram, np.cumsum([f.shape[1] for f in factors])[:-1], axis=1)
     *olds, current = (p * k.s @ p.T for p, k in zip(places, (*bases, new), strict=True))
 
-    def cut(target: Floats, threshold: float) -> tuple[Floats, Floats, Floats]:
+    def cut(
+        target: Floats, threshold: float
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64], Floats]:
         s, u = leading_eigenpairs(target, rank, np.sqrt(threshold))
         return u * s @ u.T, s, u
 

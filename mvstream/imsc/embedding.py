@@ -15,18 +15,17 @@ ROWS_PER_ANCHOR = 8
 
 
 def coordinates(u: Floats, s: Floats, settings: Settings) -> Floats:
-    """The rows of U S^½ that the graph is built on."""
+    """The rows of U S^½, which the graph is built on; the cosine graph takes them at length 1."""
+    root = np.sqrt(s, dtype=np.float32)
     if settings.graph == "kernel":
-        return u * np.sqrt(s, dtype=np.float32)
-    root = np.sqrt(s[: max(32, 2 * settings.clusters)], dtype=np.float32)
-    shape = len(u), len(root)
-    return fill_rows(lambda rows: unit_rows(u[rows, : len(root)] * root), shape, 4 * len(root))
+        return u * root
+    return fill_rows(lambda rows: unit_rows(u[rows] * root), (len(u), len(s)), 4 * len(s))
 
 
 def consensus_graph(x: Floats, settings: Settings, rng: np.random.Generator) -> Graph:
     """The graph that the settings and the size of the data call for."""
     n, c = len(x), settings.clusters
-    k = settings.neighbours or min(int(np.clip(n // (2 * c), 8, 30)), max(n // c, 2))
+    k = settings.neighbours or int(np.clip(3 * n // (4 * c), 3, 30))
     anchors = max(ANCHORS, ANCHORS_PER_CLUSTER * c)
     if settings.graph == "kernel":
         return kernel_graph(x, min(k, n - 1), block_width(c), rng)

@@ -17,11 +17,12 @@ from mvstream.imsc.embedding import consensus_graph, coordinates, first_embeddin
 from mvstream.imsc.settings import Settings
 from mvstream.imsc.state import BaseKernel
 from mvstream.numerics.blocks import sample_indices
+from mvstream.numerics.graph import neighbour_graph
 
 PATIENCE = 10
 """A lone view that is set aside is dropped once this many later views have not supported it."""
-CLEAR_GAP = 0.6
-GAP_GAIN = 0.15
+MOST_OPTIONS = 31
+"""The most sets of kernels tried beside the leader: all of them, with the default five kernels."""
 
 
 def join(
@@ -51,37 +52,61 @@ def choose_active(
 ) -> list[BaseKernel]:
     """Mark the kernels that make up the consensus."""
     leader = _leader(kernels)
-    others = [at for at in range(len(kernels)) if at != leader]
-    if kernels[leader].views == 1 or not others:
+    if kernels[leader].views == 1 or len(kernels) == 1:
         return [replace(kernel, active=True) for kernel in kernels]
 
+    chosen = _independent_aspects(kernels, leader, settings, rng)
+    return [replace(k, active=at == leader or at in chosen) for at, k in enumerate(kernels)]
+
+
+def _independent_aspects(
+    kernels: Sequence[BaseKernel], leader: int, settings: Settings, rng: np.random.Generator
+) -> list[int]:
+    """The kernels that divide the leader's distinct groups further, towards the clusters wanted.
+
+    Each must show distinct groups itself, and adding them must make the c-way cut cheaper. Junk
+    makes it dearer, or leaves it at nothing.
+    """
+    if not _has_distinct_groups(kernels[leader], settings, rng):
+        return []
+    others = [
+        at
+        for at, k in enumerate(kernels)
+        if at != leader and _has_distinct_groups(k, settings, rng)
+    ]
     measured = np.flatnonzero(kernels[leader].evidence)
     rows = measured[sample_indices(len(measured), max(1000, 16 * settings.clusters), rng)]
+    if not others or len(rows) <= settings.clusters:
+        return []
     small = [replace(k, u=k.u[rows], evidence=k.evidence[rows]) for k in kernels]
-    alone = _eigengap(small[leader], settings, rng)
-    best: tuple[int, ...] = ()
-    needed = max(CLEAR_GAP, alone + GAP_GAIN)
-    for size in range(1, len(others) + 1):
-        for chosen in combinations(others, size) if needed < 1 else ():
-            fused = fuse([small[at] for at in (leader, *chosen)], settings.kept_rank, rng)
-            if (gap := _eigengap(fused, settings, rng)) > needed:
-                best, needed = chosen, gap + GAP_GAIN
-    return [replace(k, active=at == leader or at in best) for at, k in enumerate(kernels)]
+
+    def cut(chosen: list[int]) -> float:
+        fused = fuse([small[at] for at in (leader, *chosen)], settings.kept_rank, rng)
+        graph = consensus_graph(coordinates(fused.u, fused.s, settings), settings, rng)
+        return float(first_embedding(graph, settings.clusters, rng)[0].mean()) + 0.01
+
+    options = [list(o) for size in range(len(others)) for o in combinations(others, size + 1)]
+    cost, best = min((cut(option), option) for option in options[:MOST_OPTIONS])
+    return best if cost < 0.9 * cut([]) else []
+
+
+def _has_distinct_groups(kernel: BaseKernel, settings: Settings, rng: np.random.Generator) -> bool:
+    """Whether a sample's graph falls apart, or its spectrum jumps fivefold from λ₂ to λ_{c+1}.
+
+    A single blob's does not: a line, the likeliest to, jumps fourfold.
+    """
+    measured = np.flatnonzero(kernel.evidence)
+    x = coordinates(kernel.u[measured[sample_indices(len(measured), 400, rng)]], kernel.s, settings)
+    graph = neighbour_graph(x, min(15, len(x) - 1), len(x), rng, background=0)
+    spectrum = np.linalg.eigvalsh(np.eye(len(x)) - graph.adjacency(np.eye(len(x))))
+    low = spectrum[1 : settings.clusters + 1]
+    return bool(low[0] < 2e-4 or (low[1:] > 5 * low[:-1]).any())
 
 
 def _leader(kernels: Sequence[BaseKernel]) -> int:
     """The oldest kernel of several views, unless another has over twice its mass."""
     masses = [kernel.mass * (kernel.views > 1) for kernel in kernels]
     return next(at for at, mass in enumerate(masses) if 2 * mass >= max(masses))
-
-
-def _eigengap(kernel: BaseKernel, settings: Settings, rng: np.random.Generator) -> float:
-    """1 − λ_c / λ_{c+1} of the Laplacian: near 1 if the graph has just c distinct clusters."""
-    if len(kernel.u) <= settings.clusters:
-        return 0.0
-    graph = consensus_graph(coordinates(kernel.u, kernel.s, settings), settings, rng)
-    values, _, _ = first_embedding(graph, settings.clusters + 1, rng)
-    return float((values[-1] - values[-2]) / (values[-1] + 0.01))
 
 
 def _thin(kernels: list[BaseKernel], rank: int, rng: np.random.Generator) -> list[BaseKernel]:

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError, SettingsError
 from mvstream.imsc.agreement import agreement
@@ -14,7 +12,7 @@ from mvstream.imsc.groups import join
 from mvstream.imsc.missing import complete
 from mvstream.imsc.settings import Settings
 from mvstream.imsc.state import BaseKernel, Intake, State
-from mvstream.numerics.blocks import Floats, Ints
+from mvstream.numerics.blocks import Floats, scatter
 from mvstream.numerics.eigen import Convergence
 from mvstream.numerics.instances import match_instances
 from mvstream.numerics.kernels import fourier_factor, linear_factor, nystroem_factor
@@ -46,8 +44,8 @@ def absorb(state: State, view: View, weight: float = 1.0) -> tuple[State, Intake
     if prepared.constant:
         warnings.append("every column is constant, so it changes nothing; is the sensor dead?")
     else:
-        factor = _place(_factor(prepared, settings, rng), places, n)
-        evidence = _place(prepared.present * np.float32(weight), places, n)
+        factor = scatter(_factor(prepared, settings, rng), places, n)
+        evidence = scatter(prepared.present * np.float32(weight), places, n)
         new = BaseKernel(factor, np.ones(factor.shape[1]), evidence, weight, 1, number, False)
         watch.lap("factor")
 
@@ -121,18 +119,9 @@ def _fade(kernel: BaseKernel, settings: Settings) -> BaseKernel:
     return replace(kernel, evidence=evidence, mass=max(kernel.mass * kept, LEAST_EVIDENCE))
 
 
-def _place(values: NDArray[Any], places: Ints, n: int) -> NDArray[Any]:
-    """n rows, with `values` at `places` and zeros elsewhere."""
-    if np.array_equal(places, np.arange(n)):
-        return values
-    out = np.zeros((n, *values.shape[1:]), values.dtype)
-    out[places] = values
-    return out
-
-
 def _pad(kernel: BaseKernel, n: int) -> BaseKernel:
     old = np.arange(len(kernel.u))
-    return replace(kernel, u=_place(kernel.u, old, n), evidence=_place(kernel.evidence, old, n))
+    return replace(kernel, u=scatter(kernel.u, old, n), evidence=scatter(kernel.evidence, old, n))
 
 
 def _doubt(view: View, counts: bool) -> str:

@@ -29,7 +29,7 @@ class Settings:
     @property
     def kept_rank(self) -> int:
         """The cap on the rank of every kernel."""
-        return self.rank or max(64, 2 * self.clusters)
+        return self.rank or min(max(64, 2 * self.clusters), 512)
 
     def __post_init__(self) -> None:
         validate(self)

@@ -68,16 +68,16 @@ def fill_rows(work: Callable[[slice], Any], shape: tuple[int, int], width: int) 
     return out
 
 
-def product(tall: Floats, small: Floats) -> Floats:
-    """tall @ small."""
+def product(tall: Any, small: Floats) -> Floats:
+    """tall @ small, where `tall` is an array or a CSR matrix."""
     small = small.astype(np.float32)
-    shape = len(tall), small.shape[1]
-    return fill_rows(lambda rows: tall[rows] @ small, shape, max(small.shape))
+    shape = tall.shape[0], small.shape[1]
+    return fill_rows(lambda rows: tall[rows] @ small, shape, max(tall.size // shape[0], shape[1]))
 
 
 def inner(left: Floats, right: Floats) -> Floats:
     """leftᵀ @ right, summed over the blocks in float64."""
-    blocks = row_blocks(len(left), min(max(left.shape[1], right.shape[1]), 128))
+    blocks = row_blocks(len(left), min(max(left.shape[1], right.shape[1]), 256))
     total = np.zeros((left.shape[1], right.shape[1]))
     for part in parallel(lambda rows: left[rows].T @ right[rows], blocks):
         total += part
@@ -92,6 +92,15 @@ def squared_norms(x: Floats) -> Floats:
 def unit_rows(x: Floats) -> Floats:
     """Rows scaled to length 1; a zero row stays zero."""
     return x / np.maximum(np.sqrt(squared_norms(x)), 1e-20)[:, None]
+
+
+def scatter(values: NDArray[Any], places: Ints, n: int, fill: int = 0) -> NDArray[Any]:
+    """n rows, with `values` at `places` and `fill` elsewhere. It may be `values` itself."""
+    if np.array_equal(places, np.arange(n)):
+        return values
+    out = np.full((n, *values.shape[1:]), fill, values.dtype)
+    out[places] = values
+    return out
 
 
 def sample_indices(n: int, size: int, rng: np.random.Generator) -> Ints:

@@ -33,7 +33,7 @@ def leading_subspace(
     tolerance: float = 2e-3,
     rounds: int = 12,
 ) -> tuple[Floats, Floats, Convergence]:
-    """The `count` largest eigenvalues of a symmetric operator with spectrum in [−1, 1], and vectors.
+    """The `count` largest eigenvalues of a symmetric operator on [−1, 1], and their vectors.
 
     Chebyshev-filtered subspace iteration. As a block method it finds every copy of a repeated
     eigenvalue, which Lanczos does not, and well-separated clusters give just those.
@@ -65,6 +65,7 @@ def _chebyshev(operator: Operator, x: Floats, image: Floats, cut: float) -> Floa
     cut = min(max(cut, -0.5), 0.999)
     centre, radius = (cut - 1) / 2, (cut + 1) / 2
     degree = int(np.clip(7 / np.arccosh((1 - centre) / radius), 2, 24))
+    current: Floats
     before, current = x, (image - centre * x) / radius
     for _ in range(degree - 1):
         following = operator(current)

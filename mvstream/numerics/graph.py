@@ -12,7 +12,7 @@ from mvstream.numerics.blocks import (
     squared_norms,
     unit_rows,
 )
-from mvstream.numerics.kmeans import lloyd
+from mvstream.numerics.kmeans import lloyd, nearest_centre
 from mvstream.numerics.neighbours import nearest, nearest_others
 from mvstream.numerics.sparse import SparseRows, components, sparse_rows, sum_entries
 
@@ -36,7 +36,7 @@ class Graph:
     background: Floats
     """With `edges`: D^-½ W D^-½ = edges + background backgroundᵀ."""
     parts: int
-    """The connected components of `edges`."""
+    """The connected components of `edges`, negligible ones aside."""
     links: tuple[Ints, Floats] | None = None
     """Each row's anchors and their weights, which sum to 1; both (rows, LINKS)."""
 
@@ -72,12 +72,17 @@ def kernel_graph(h: Floats, k: int, width: int, rng: np.random.Generator) -> Gra
     return _normalise(h, np.ones(len(h), np.float32), _symmetric(index, weights), 0.0, width)
 
 
-def neighbour_graph(x: Floats, k: int, width: int, rng: np.random.Generator) -> Graph:
-    """Each unit row's k nearest, weighted exp(−d² / σ_i σ_j), with σ the distance to the kth."""
+def neighbour_graph(
+    x: Floats, k: int, width: int, rng: np.random.Generator, background: float = BACKGROUND
+) -> Graph:
+    """Each unit row's k nearest, weighted exp(−d² / σ_i σ_j), with σ the distance to the kth.
+
+    σ is at most twice the distance to the seventh, which sets apart a far group of under k rows.
+    """
     index, distance = nearest_others(x, k, rng)
-    sigma = np.sqrt(distance[:, -1] + 1e-6)
-    weights = np.exp(-np.minimum(distance / (sigma[:, None] * sigma[index]), 10))
-    return _normalise(x, np.ones(len(x), np.float32), _symmetric(index, weights), BACKGROUND, width)
+    sigma = np.sqrt(np.minimum(distance[:, -1], 4 * distance[:, min(7, k) - 1]) + 1e-6)
+    weights = np.exp(-np.minimum(distance / (sigma[:, None] * sigma[index]), 20))
+    return _normalise(x, np.ones(len(x), np.float32), _symmetric(index, weights), background, width)
 
 
 def anchor_graph(x: Floats, count: int, width: int, rng: np.random.Generator) -> Graph:
@@ -85,14 +90,14 @@ def anchor_graph(x: Floats, count: int, width: int, rng: np.random.Generator) ->
 
     Its eigenvectors, interpolated, are those of the rows' graph Z Λ⁻¹ Zᵀ (Liu, He and Chang 2010).
     """
-    sample = x[sample_indices(len(x), 20 * count, rng)]
-    anchors, cells = lloyd(sample, sample[sample_indices(len(sample), count, rng)], 4)
-    anchors = unit_rows(anchors[np.bincount(cells, minlength=len(anchors)) > 0])
+    anchors = _anchors(x[sample_indices(len(x), 12 * count, rng)], count, rng)
     count = len(anchors)
-    index, distance = nearest(x, anchors, min(LINKS, count), rng, reach=max(count // 4, 128))
+    index, distance = nearest(x, anchors, min(LINKS, count), rng, reach=count // 10)
+    typical = np.median(distance[:: len(x) // 1000 + 1, 0])
 
     def weigh(rows: slice) -> Floats:
-        weights = np.exp(-2 * distance[rows] / (distance[rows].mean(axis=1, keepdims=True) + 1e-6))
+        squares = distance[rows] + 1e-6
+        weights = np.exp(np.maximum(1 - squares / (squares[:, :1] + typical), -30))
         return weights / weights.sum(axis=1, keepdims=True)
 
     weights = fill_rows(weigh, (len(x), index.shape[1]), 8 * LINKS)
@@ -100,11 +105,23 @@ def anchor_graph(x: Floats, count: int, width: int, rng: np.random.Generator) ->
     pairs = index[some, :, None] * count + index[some, None, :]
     products = weights[some, :, None] * weights[some, None, :]
     totals = np.bincount(pairs.ravel(), products.ravel(), count**2).reshape(count, count)
-    totals[np.diag_indices(count)] += 1e-6
     rows, columns = np.nonzero(totals)
-    mass = (totals.sum(axis=1) * len(x) / len(some)).astype(np.float32)
-    entries = rows, columns, totals[rows, columns]
-    return _normalise(anchors, mass, entries, BACKGROUND / 10, width, (index, weights))
+    mass = (np.maximum(totals.sum(axis=1), 1e-3) * len(x) / len(some)).astype(np.float32)
+    entries = rows, columns, totals[rows, columns].astype(np.float64)
+    return _normalise(anchors, mass, entries, BACKGROUND, width, (index, weights))
+
+
+def _anchors(sample: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Unit k-means centres. A tenth start at rows far from the rest, so small groups get some.
+
+    One that stands for a stray row or two is dropped: it would be a cluster of its own.
+    """
+    seeds = sample[sample_indices(len(sample), count - count // 10, rng)]
+    gaps = squared_norms(sample - seeds[nearest_centre(sample, seeds)])
+    far = np.argsort(-(gaps**2) / rng.exponential(size=len(gaps)))[: count // 10]
+    anchors, cells = lloyd(sample, np.vstack([seeds, sample[far]]), 1)
+    sizes = np.bincount(cells, minlength=len(anchors))
+    return unit_rows(anchors[sizes >= 3])
 
 
 def _symmetric(index: Ints, weights: Floats) -> tuple[Ints, Ints, Floats]:
@@ -125,6 +142,8 @@ def _normalise(
     rows, columns, values = entries
     n = len(points)
     degree = np.bincount(rows, values, n)
+    firm = values > 1e-4 * np.minimum(degree[rows], degree[columns])
+    linked = degree > 0
     background = np.zeros((n, 0))
     if share:
         background = np.column_stack([np.ones(n), points]) * mass[:, None]
@@ -137,6 +156,6 @@ def _normalise(
         degree=degree.astype(np.float32),
         edges=sparse_rows(rows, columns, values * scale[rows] * scale[columns], n, width),
         background=(background * scale[:, None]).astype(np.float32),
-        parts=int((components(rows, columns, n) == np.arange(n)).sum()),
+        parts=int(np.sum((components(rows[firm], columns[firm], n) == np.arange(n))[linked])),
         links=links,
     )

@@ -9,33 +9,51 @@ from mvstream.numerics.blocks import (
     Floats,
     fill_rows,
     map_blocks,
+    product,
     sample_indices,
     squared_norms,
-    unit_rows,
 )
+from mvstream.numerics.kmeans import lloyd
 from mvstream.numerics.lowrank import leading_eigenpairs, principal_axes
 from mvstream.numerics.prepare import Prepared
 
+LANDMARKS = 128
+WIDE = 512
+
 
 def nystroem_factor(view: Prepared, rank: int, rng: np.random.Generator) -> Floats:
-    """The square root of the centred Gaussian kernel, by Nyström's method, with unit rows."""
-    sample = view.sample
-    landmarks = sample[sample_indices(len(sample), max(256, 3 * rank // 2), rng)]
-    if not np.ptp(landmarks, axis=0).any():
-        landmarks[0] = sample[squared_norms(sample - landmarks[0]).argmax()]
-    gaussian = gaussian_kernel(landmarks, median_distance(landmarks))
-    values, vectors = leading_eigenpairs(gaussian(landmarks).astype(np.float64), len(landmarks))
+    """The square root of the centred Gaussian kernel, by Nyström's method.
+
+    Each row's length is replaced by its square root too, so that central and remote instances
+    count more alike.
+    The landmarks are k-means centres, of which half as many do as well as random rows. They cannot
+    span a wide view, so that is first cut to its principal components.
+    """
+    sample, count = view.sample, max(LANDMARKS, 3 * rank // 2)
+    basis = None
+    if min(sample.shape) > WIDE:
+        basis = principal_axes(sample, max(rank, 128), rng)[2]
+        sample = product(sample, basis)
+    rows = sample[sample_indices(len(sample), 256, rng)]
+    if not np.ptp(rows, axis=0).any():
+        rows[0] = sample[squared_norms(sample - rows[0]).argmax()]
+    landmarks, _ = lloyd(sample, sample[sample_indices(len(sample), count, rng)], 2)
+    gaussian = gaussian_kernel(landmarks, median_distance(rows))
+    values, vectors = leading_eigenpairs(gaussian(landmarks), count)
     whitener = (vectors / np.sqrt(values)).astype(np.float32)
     shape = len(sample), len(values)
-    features = fill_rows(lambda rows: gaussian(sample[rows]) @ whitener, shape, len(landmarks))
+    features = fill_rows(lambda rows: gaussian(sample[rows]) @ whitener, shape, count)
     mean, variances, axes = principal_axes(features, rank, rng)
     axes = axes * square_root_scaling(variances)
     projection, offset = whitener @ axes, mean @ axes
 
     def factor(x: Floats) -> Floats:
-        return unit_rows(gaussian(x) @ projection - offset)
+        h = gaussian(x if basis is None else x @ basis) @ projection
+        h -= offset
+        h *= (squared_norms(h)[:, None] + 1e-12) ** -0.25
+        return h
 
-    return map_view(view, factor, len(offset), len(landmarks))
+    return map_view(view, factor, len(offset), count)
 
 
 def linear_factor(view: Prepared, rank: int, rng: np.random.Generator) -> Floats:

@@ -1,5 +1,7 @@
 """From a spectral embedding to labels."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mvstream.numerics.blocks import Floats, Ints, inner, product, squared_norms, unit_rows
@@ -70,10 +72,18 @@ def contract(graph: Graph, labels: Ints, count: int) -> Floats:
     return inner(x, graph.adjacency(x))
 
 
-def normalised_cut(graph: Graph, labels: Ints, count: int) -> float:
-    """Σ cut(A) / vol(A), which Eq. 1 relaxes. An empty cluster counts as all cut."""
-    weights = contract(graph, labels, count)
-    return float(count - np.sum(weights.diagonal() / np.maximum(weights.sum(axis=1), 1e-30)))
+def best_partition(graph: Graph, candidates: Sequence[Ints], count: int) -> Ints:
+    """The candidate of highest modularity, among those within twice the least normalised cut.
+
+    The cut alone would spend clusters on tiny cliques. Modularity alone would split a large group
+    and join small ones, however far apart they are. Past ten clusters its resolution grows, or it
+    would hardly notice two of them joined.
+    """
+    weights = np.array([contract(graph, labels, count) for labels in candidates])
+    inside, volume = weights.diagonal(axis1=1, axis2=2), weights.sum(axis=2)
+    cut = count - np.sum(inside / np.maximum(volume, 1e-30), axis=1)
+    modularity = np.sum(inside - max(1, count / 10) * volume**2, axis=1)
+    return candidates[int(np.where(cut <= 2 * cut.min(), modularity, -np.inf).argmax())]
 
 
 def matching_numbers(labels: Ints, previous: Ints, count: int) -> Ints:
@@ -87,7 +97,9 @@ def matching_numbers(labels: Ints, previous: Ints, count: int) -> Ints:
     for new, old in pairs[np.argsort(-overlap[tuple(pairs.T)], kind="stable")]:
         if numbers[new] < 0 and free[old]:
             numbers[new], free[old] = old, False
-    by_size = np.argsort(-np.bincount(labels, minlength=count), kind="stable")
+    first = np.full(count, len(labels))
+    np.minimum.at(first, labels, np.arange(len(labels)))
+    by_size = np.lexsort((first, -np.bincount(labels, minlength=count)))
     numbers[by_size[numbers[by_size] < 0]] = np.flatnonzero(free)
     return numbers
 

@@ -4,19 +4,22 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mvstream.numerics.blocks import Floats, fill_rows, inner
+from mvstream.numerics.blocks import Floats, fill_rows, inner, product
 
 NEGLIGIBLE = 1e-5
 """Eigenvalues under this share of the largest are float32 rounding."""
 
 
-def leading_eigenpairs(matrix: Floats, rank: int, floor: float = 0.0) -> tuple[Floats, Floats]:
+def leading_eigenpairs(
+    matrix: Floats, rank: int, floor: float = 0.0
+) -> tuple[NDArray[np.float64], Floats]:
     """The largest eigenvalues of a small symmetric matrix, falling, and their eigenvectors.
 
     At most `rank` are kept, none under `floor`: with floor = √τ this is Theorem 2 (Eq. 9).
     """
-    values, vectors = np.linalg.eigh(matrix)
+    values, vectors = np.linalg.eigh(matrix.astype(np.float64, copy=False))
     values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
     kept = (values > NEGLIGIBLE * values.max(initial=0)) & (values >= floor)
     return values[kept], vectors[:, kept]
@@ -48,9 +51,10 @@ def joint_product(factors: Sequence[Floats], small: Floats) -> Floats:
 def orthonormalise(x: Floats) -> Floats:
     """The nearest matrix with orthonormal columns, X (XᵀX)^-½."""
     values, vectors = np.linalg.eigh(inner(x, x))
-    if values[0] < 1e-3 * values[-1]:  # too ill-conditioned for a float32 Gram matrix
+    if values[0] <= 1e-6 * values[-1]:  # beyond a float32 Gram matrix
         return np.linalg.qr(x)[0]
-    return joint_product([x], vectors / np.sqrt(values) @ vectors.T)
+    x = product(x, vectors / np.sqrt(values) @ vectors.T)
+    return x if values[0] > 1e-2 * values[-1] else orthonormalise(x)
 
 
 def principal_axes(x: Any, rank: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
@@ -60,20 +64,21 @@ def principal_axes(x: Any, rank: int, rng: np.random.Generator) -> tuple[Floats,
     """
     n, d = x.shape
     mean = np.asarray(x.mean(axis=0, dtype=np.float64), np.float32)
-    if isinstance(x, np.ndarray) and d <= 8 * rank:
+    if isinstance(x, np.ndarray) and d <= 4 * rank + 64:
         centred = x - mean
         variances, axes = leading_eigenpairs(inner(centred, centred) / n, rank)
         return mean, variances, axes.astype(np.float32)
 
     def backward(left: Floats) -> Floats:
-        return x.T @ (left - left.mean(axis=0))
+        left = left - left.mean(axis=0)
+        return inner(x, left).astype(np.float32) if isinstance(x, np.ndarray) else x.T @ left
 
     left = rng.standard_normal((n, min(rank + 16, n)), np.float32)
     for _ in range(4):
-        left = x @ backward(left)
+        left = product(x, backward(left))
         left -= left.mean(axis=0)
         values, vectors = leading_eigenpairs(inner(left, left), left.shape[1])
-        left = joint_product([left], vectors / np.sqrt(values))
+        left = product(left, vectors / np.sqrt(values))
     right = backward(left)
     values, vectors = leading_eigenpairs(inner(right, right), rank)
-    return mean, values / n, joint_product([right], vectors / np.sqrt(values))
+    return mean, values / n, product(right, vectors / np.sqrt(values))

@@ -73,10 +73,13 @@ def prepare(view: View, rng: np.random.Generator, reweigh: bool = True) -> Prepa
     if sparse:
         size = SAMPLE_VALUES * len(rows) // int(nonzeros.sum())
     else:
-        size = min(SAMPLE_VALUES // d, SAMPLE_ROWS)
-    chosen = rows[sample_indices(len(rows), max(size, 512), rng)]
+        size = min(max(SAMPLE_ROWS, 4 * d), 4 * SAMPLE_VALUES // d)
+    chosen = rows[sample_indices(len(rows), max(size, 256), rng)]
     raw = _take_rows(matrix, chosen, width, sparse)
-    scale = (tf_idf if sparse else standardiser)(raw, reweigh)
+    if sparse:
+        scale = tf_idf(raw, reweigh)
+    else:
+        scale = standardiser(raw[:: max(len(raw) // max(SAMPLE_VALUES // 4 // d, 256), 1)], reweigh)
     return Prepared(matrix, scale, sparse, scale(raw), present, int(nans[rows].sum()), width)
 
 
@@ -103,6 +106,8 @@ def standardiser(sample: Any, reweigh: bool) -> Callable[[Any], Floats]:
     x /= high - low
     mean, deviation = (np.nanmean, np.nanstd) if np.isnan(x).any() else (np.mean, np.std)
     centre, spread = low + mean(x, axis=0) * (high - low), deviation(x, axis=0) * (high - low)
+    boost = _two_mode_boost(x[:: len(x) // 512 + 1]).astype(np.float32)
+    boosted = np.flatnonzero((boost > 1) & reweigh)
     if not reweigh:
         spread[:] = spread.max(initial=0)
     # Centre in the precision that the values came in, unless they are too far from 1 for it.
@@ -119,9 +124,29 @@ def standardiser(sample: Any, reweigh: bool) -> Callable[[Any], Floats]:
         values = np.nan_to_num(z.take(odd))
         beyond = np.maximum(np.abs(values) - far, 0)
         z.put(odd, np.sign(values) * (far + np.log1p(beyond)))
+        z[:, boosted] *= boost[boosted]
         return z.astype(np.float32, copy=False)
 
     return standardise
+
+
+def _two_mode_boost(x: Floats) -> Floats:
+    """1 to 6 for each column: above 1 if its values form two clear heaps.
+
+    Such a column's deviation is mostly the gap between the heaps, so plain standardising would
+    shrink just what tells groups apart. The best split in two leaves 36% of a normal column's
+    variance and 25% of a uniform one's. Flags and codes, being mostly ties, get no boost.
+    """
+    n = len(x)
+    if n < 50:
+        return np.ones(x.shape[1])
+    ranked = np.sort(np.nan_to_num(x - np.nan_to_num(np.fmin.reduce(x))).T)
+    ranked -= ranked.mean(axis=1, keepdims=True)
+    sizes = np.arange(1, n)
+    between = np.cumsum(ranked, axis=1)[:, :-1] ** 2 * (n / (sizes * (n - sizes)))
+    left = 1 - between[:, n // 10 : -n // 10].max(axis=1) / ((ranked**2).sum(axis=1) + 1e-300)
+    untied = (ranked[:, n // 5 :] > ranked[:, : -(n // 5)]).all(axis=1)
+    return np.where(untied, (0.2 / np.clip(left, 0.06, 0.2)) ** 1.5, 1)
 
 
 def tf_idf(sample: Any, reweigh: bool) -> Callable[[Any], Any]:
