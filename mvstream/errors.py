@@ -31,3 +31,7 @@ class WriteError(MvstreamError):
 
 class BusyError(MvstreamError):
     """Another process holds the checkpoint, or is still writing an input."""
+
+
+class NotFittedError(MvstreamError, ValueError, AttributeError):
+    """An estimator was asked for a result before it saw any view."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Ids: TypeAlias = NDArray[Any]
@@ -31,3 +32,8 @@ class View:
     ids: Ids | None = None
     notes: tuple[str, ...] = ()
     """What the reader decided that the user should hear of, such as turning the matrix."""
+
+
+def public_ids(ids: Ids) -> NDArray[Any]:
+    """A copy as users expect it: integers, or text."""
+    return np.strings.decode(ids, "utf-8") if ids.dtype.kind == "S" else ids.copy()

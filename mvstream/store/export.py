@@ -10,6 +10,7 @@ from mvstream.errors import SettingsError
 from mvstream.store.atomic import replacing
 from mvstream.store.checkpoint import Checkpoint, is_checkpoint
 from mvstream.store.results import labels_csv
+from mvstream.view import public_ids
 
 ARRAY_SUFFIXES = (".npz", ".h5", ".hdf5")
 
@@ -24,8 +25,7 @@ def export_labels(checkpoint: Checkpoint, source: Path, path: Path) -> None:
     ids = checkpoint.state.ids
     with replacing(path, like=source) as file:
         if suffix == ".npz":
-            text = np.strings.decode(ids, "utf-8") if ids.dtype.kind == "S" else ids
-            np.savez(file, ids=text, **vars(checkpoint.clustering))
+            np.savez(file, ids=public_ids(ids), **vars(checkpoint.clustering))
         elif suffix in ARRAY_SUFFIXES:
             image = io.BytesIO()  # HDF5 does not survive a full disk
             with h5py.File(image, "w") as root:
