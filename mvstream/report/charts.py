@@ -1,0 +1,138 @@
+"""Charts as images inside the page. They show numbers only: names and ids stay text, in tables."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from mvstream.numerics.blocks import Floats, Ints, Mask, sample_indices
+from mvstream.numerics.layout import neighbour_map
+from mvstream.report.page import Html
+
+BLUE, ORANGE, GREY = "#2563a8", "#c2410c", "#9aa3b0"
+MAP_POINTS = 3000
+_PALETTE = colormaps["tab20"](np.r_[0:20:2, 1:20:2])
+
+
+def map_rows(n: int) -> Ints:
+    """The instances that a map shows."""
+    return sample_indices(n, MAP_POINTS, np.random.default_rng(0))
+
+
+def cluster_map(x: Floats, labels: Ints, crossed: Mask | None = None) -> Html:
+    """The rows of x in two dimensions, coloured by cluster."""
+    points = neighbour_map(x, np.random.default_rng(0))
+    axes = _axes(height=4.6)
+    axes.set_axis_off()
+    size = np.clip(12_000 / len(x), 6, 40)
+    axes.scatter(*points.T, s=size, c=_colours(labels), linewidths=0, alpha=0.8)
+    if crossed is not None:
+        axes.scatter(*points[crossed].T, s=18, c="black", marker="x", linewidths=0.8)
+    if len(clusters := np.unique(labels)) <= 40:
+        box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.8}
+        for label in clusters:
+            own = points[labels == label]
+            middle = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
+            axes.text(middle[0], middle[1], label, ha="center", va="center", bbox=box)
+    return _image(axes, "Map of the instances by cluster")
+
+
+def stacked_sizes(views: Sequence[int], sizes: Sequence[Sequence[int]]) -> Html:
+    """A band for each cluster, as thick as the cluster is large."""
+    count = max(map(len, sizes))
+    layers = np.array([[*row, *[0] * (count - len(row))] for row in sizes]).T
+    axes = _axes("view", "instances", height=4.6)
+    _stack(axes, views, layers, _colours(np.arange(count)))
+    for label, (size, top) in enumerate(zip(layers[:, -1], layers[:, -1].cumsum(), strict=True)):
+        if size > 0.03 * layers[:, -1].sum():
+            axes.text(views[-1] + 0.5, top - size / 2, f"  {label}: {size:,}", va="center", size=9)
+    return _image(axes, "Cluster sizes after each view")
+
+
+def stage_times(views: Sequence[int], stages: Sequence[Mapping[str, float]]) -> Html:
+    """A band for each stage."""
+    names = list(dict.fromkeys(name for seconds in stages for name in seconds))
+    layers = np.array([[seconds.get(name, 0) for seconds in stages] for name in names])
+    axes = _axes("view", "seconds")
+    bands = _stack(axes, views, layers, _colours(np.arange(len(names))))
+    axes.legend(bands[::-1], names[::-1], frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    return _image(axes, "Time by stage for each view")
+
+
+def agreement_and_weight(views: Ints, agreement: Floats, weight: Floats, doubtful: Mask) -> Html:
+    """Two panels over the views, with the doubtful ones marked in both."""
+    figure = Figure((6, 2.8), layout="constrained")
+    upper, lower = figure.subplots(2, sharex=True, height_ratios=(5, 2))
+    _style(upper, "", "agreement")
+    _style(lower, "view", "weight")
+    upper.plot(views, agreement, ".-", color=BLUE, linewidth=1)
+    upper.axhline(0, color=GREY, linewidth=0.8)
+    _stack(lower, views.tolist(), weight[None], [BLUE])
+    for axes, values in ((upper, agreement), (lower, weight)):
+        marks = axes.plot(views[doubtful], values[doubtful], "X", color=ORANGE, ms=9, clip_on=False)
+        marks[0].set_in_layout(False)
+    return _image(upper, "Agreement and weight of each view")
+
+
+def bars(places: Sequence[int], values: Sequence[float], across: str, up: str) -> Html:
+    """One bar at each place."""
+    axes = _axes(across, up)
+    _stack(axes, places, np.array([values]), [BLUE])
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    axes.set_ylim(0, max(1, 1.05 * max(values)))
+    return _image(axes, f"{up} by {across}")
+
+
+def votes(counts: Sequence[int], shares: Sequence[float], chosen: int) -> Html:
+    """The candidate numbers of clusters, with the one in use set off."""
+    axes = _axes("clusters", "share of the vote")
+    colours = [BLUE if count == chosen else GREY for count in counts]
+    axes.bar(range(len(counts)), shares, color=colours, tick_label=list(map(str, counts)))
+    return _image(axes, "Votes for each number of clusters")
+
+
+def descent(objective: Sequence[float]) -> Html:
+    """The objective after each round."""
+    axes = _axes("round", "objective for each instance")
+    axes.plot(objective, ".-", color=BLUE)
+    return _image(axes, "The objective after each round")
+
+
+def _stack(axes: Axes, places: Sequence[int], layers: Any, colours: Any) -> list[Any]:
+    """Stacked bars, each reaching back to the place before it. Bands scale to thousands."""
+    edges = np.array([places[0] - 1, *places]) + 0.5
+    layers = np.column_stack([layers[:, 0], layers])
+    axes.set_xlim(edges[0], edges[-1])
+    return axes.stackplot(edges, layers, colors=colours, step="pre", linewidth=0)
+
+
+def _colours(labels: Ints) -> Floats:
+    return _PALETTE[labels % len(_PALETTE)]
+
+
+def _axes(across: str = "", up: str = "", height: float = 2.8) -> Axes:
+    return _style(Figure((6, height), layout="constrained").subplots(), across, up)
+
+
+def _style(axes: Axes, across: str, up: str) -> Axes:
+    axes.set(xlabel=across, ylabel=up)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["bottom", "left"]].set_color(GREY)
+    axes.tick_params(color=GREY, labelsize=9)
+    axes.ticklabel_format(style="plain", useOffset=False)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return axes
+
+
+def _image(axes: Axes, description: str) -> Html:
+    buffer, figure = io.BytesIO(), axes.figure
+    assert isinstance(figure, Figure)
+    figure.savefig(buffer, format="png", dpi=190, metadata={"Software": None})
+    data = base64.b64encode(buffer.getvalue()).decode()
+    return Html(f'<img alt="{description}" src="data:image/png;base64,{data}">')
