@@ -8,7 +8,7 @@ import numpy as np
 from mvstream.errors import BadInputError, TooFewInstancesError
 from mvstream.numerics.instances import match_instances
 from mvstream.numerics.stopwatch import Stopwatch
-from mvstream.rmvc.intake import take_in
+from mvstream.rmvc.intake import Factor, take_in
 from mvstream.rmvc.joint import Joint, join
 from mvstream.rmvc.settings import Settings
 from mvstream.view import Ids, View
@@ -39,11 +39,12 @@ def gather(
     ids: Ids = np.zeros(0, np.int64)
     named, filled = False, 0
     names: list[str] = []
-    warnings, varying, factors, places = [], [], [], []
+    factors: list[Factor] = []
+    warnings, varying, places = [], [], []
     for view in views:
         watch.lap("read")
         ids, rows = match_instances(ids, named, view)
-        factor = take_in(view, settings, rng)
+        factor = take_in(view, settings, np.random.default_rng([settings.seed, len(factors), 1]))
         notes = list(view.notes)
         if named and view.ids is None:
             notes.append("it has no ids, so its rows are matched to the instances by position")

@@ -5,12 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvstream.numerics.blocks import Floats, Ints, Mask, fill_rows, squared_norms, unit_rows
+from mvstream.numerics.blocks import (
+    Floats,
+    Ints,
+    Mask,
+    fill_rows,
+    map_blocks,
+    product,
+    squared_norms,
+    unit_rows,
+)
 from mvstream.numerics.neighbours import nearest_others
 from mvstream.numerics.sparse import sum_entries
 
 SHARPNESS = 2.0
 SCALE_NEIGHBOUR = 7
+FAINTEST = 12.0
+"""No weight is under e to the minus this, so that every row stays linked."""
+COPY_WEIGHT = 0.25
+"""About that of an ordinary edge."""
 FLAT = 4.0
 """Data with fewer effective dimensions than about this keeps its distances from the centre."""
 
@@ -25,7 +38,7 @@ class Edges:
 
     def degrees(self, n: int) -> Floats:
         """The weight at each of n nodes."""
-        return np.bincount(self.p, self.weight, n) + np.bincount(self.q, self.weight, n)
+        return np.add(np.bincount(self.p, self.weight, n), np.bincount(self.q, self.weight, n))
 
 
 def effective_dimensions(x: Floats) -> float:
@@ -49,10 +62,10 @@ def directions(x: Floats) -> Floats:
     return fill_rows(lifted, (len(x), x.shape[1] + 1), x.shape[1])
 
 
-def first_copies(x: Floats) -> Ints:
+def first_copies(x: Floats, rng: np.random.Generator) -> Ints:
     """For each row, the first row that equals it but for rounding."""
-    grid = np.rint(x[:, :16] * np.float32(2**17)).astype(np.int64)
-    keys = grid @ np.random.default_rng(0).integers(1 << 62, size=grid.shape[1])
+    shadows = product(x, rng.standard_normal((x.shape[1], 4)) * 2**16)
+    keys = np.rint(shadows).astype(np.int64) @ rng.integers(1 << 62, size=4)
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     return first[inverse]
 
@@ -63,24 +76,23 @@ def joint_edges(x: Floats, k: int, rng: np.random.Generator) -> Edges:
     index, squares = nearest_others(x, min(k, n - 1), rng)
     squares += 1e-9
     sigma = np.sqrt(squares[:, min(SCALE_NEIGHBOUR, k, max(n // 4, 1)) - 1])
-    weight = np.exp(-np.minimum(SHARPNESS * squares / (sigma[:, None] * sigma[index]), 12))
-    rows = np.repeat(np.arange(n), index.shape[1])
-    p, q, total = _merge(rows, index.ravel(), weight.ravel() + 4j, n)
-    return Edges(p, q, (total.real * 4 / total.imag).astype(np.float32))
+    p, place = np.nonzero((index > np.arange(n)[:, None]) | ~_returned(index))
+    q = index[p, place]
+    exponent = SHARPNESS * squares[p, place] / (sigma[p] * sigma[q])
+    return Edges(p, q, np.exp(-np.minimum(exponent, FAINTEST)))
 
 
 def mutual_edges(views: Sequence[Floats], present: Mask, k: int, rng: np.random.Generator) -> Edges:
     """The paper's graph, Σ_v W^v: in each view, the pairs among each other's k nearest."""
-    n, ends = len(present), [np.zeros((2, 0), np.int64)]
+    ends = [np.zeros((2, 0), np.int64)]
     for x, has in zip(views, present.T, strict=True):
         rows = np.flatnonzero(has)
         if len(rows) > 1:
             index, _ = nearest_others(x[rows], min(k, len(rows) - 1), rng)
-            ones = np.ones(index.size)
-            p, q, count = _merge(np.repeat(rows, index.shape[1]), rows[index.ravel()], ones, n)
-            ends.append(np.stack([p, q])[:, count == 2])
+            p, place = np.nonzero((index > np.arange(len(rows))[:, None]) & _returned(index))
+            ends.append(rows[np.stack([p, index[p, place]])])
     p, q = np.hstack(ends)
-    return Edges(*_merge(p, q, np.ones(len(p), np.float32), n))
+    return Edges(*sum_entries(p, q, np.ones(len(p), np.float32), len(present)))
 
 
 def with_copies(edges: Edges, first: Ints) -> Edges:
@@ -90,9 +102,15 @@ def with_copies(edges: Edges, first: Ints) -> Edges:
     return Edges(
         np.concatenate([distinct[edges.p], first[copies]], dtype=np.int32),
         np.concatenate([distinct[edges.q], copies], dtype=np.int32),
-        np.concatenate([edges.weight, np.full(len(copies), 0.25)], dtype=np.float32),
+        np.concatenate([edges.weight, np.full(len(copies), COPY_WEIGHT)], dtype=np.float32),
     )
 
 
-def _merge(p: Ints, q: Ints, weight: Floats, n: int) -> tuple[Ints, Ints, Floats]:
-    return sum_entries(np.minimum(p, q), np.maximum(p, q), weight, n)
+def _returned(index: Ints) -> Mask:
+    """Whether each of a row's neighbours has that row among its own."""
+    numbers = np.arange(len(index), dtype=index.dtype)[:, None, None]
+
+    def block(rows: slice) -> Mask:
+        return np.any(index.take(index[rows], axis=0) == numbers[rows], axis=2)
+
+    return np.concatenate(map_blocks(block, len(index), index.shape[1] ** 2))

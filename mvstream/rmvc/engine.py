@@ -18,7 +18,7 @@ from mvstream.rmvc.edges import (
     mutual_edges,
     with_copies,
 )
-from mvstream.rmvc.gross import over_fence, typical
+from mvstream.rmvc.gross import outlier_scores, typical
 from mvstream.rmvc.joint import Joint, principal_scores
 from mvstream.rmvc.labels import by_size, keep_largest, refine
 from mvstream.rmvc.noise import SAMPLES, is_noise
@@ -27,9 +27,6 @@ from mvstream.rmvc.settings import Settings
 from mvstream.rmvc.solver import Solution, kernel_rows, minimise
 from mvstream.rmvc.tree import merge_tree
 from mvstream.view import View
-
-OUTLYING = 2.5
-"""An outlier's α is at most its view's median over this."""
 
 
 def cluster_views(views: Iterable[View], settings: Settings) -> Result:
@@ -40,7 +37,7 @@ def cluster_views(views: Iterable[View], settings: Settings) -> Result:
     x = principal_scores(joint.h, max(settings.rank, settings.basis), rng)
     leading = x[:, : settings.basis]
     kernels = kernel_rows(joint, orthonormalise(leading / np.sqrt(squared_norms(leading.T))))
-    first = first_copies(x)
+    first = first_copies(x, rng)
     distinct = np.flatnonzero(first == np.arange(len(x)))
     if len(distinct) < (settings.clusters or 2):
         raise TooFewInstancesError(
@@ -63,7 +60,7 @@ def cluster_views(views: Iterable[View], settings: Settings) -> Result:
         tree = merge_tree(edges, solution.beta, first, rng)
         candidates = vote(tree) if structured else ()
         count = settings.clusters or candidates[0].clusters
-        labels = by_size(refine(keep_largest(tree.cut(count), count, x), edges)[first])
+        labels = by_size(refine(keep_largest(tree.cut(count), count, x), edges, first))
         if tree.parts > count:
             warnings.append(
                 f"the instances fall into {tree.parts} separate groups, more than the {count} "
@@ -76,7 +73,7 @@ def cluster_views(views: Iterable[View], settings: Settings) -> Result:
         warnings.append(f"the solver had not converged after {settings.rounds} rounds")
     if unseen := int((~joint.present.any(axis=1)).sum()):
         warnings.append(f"instances absent from every view, whose labels are guesses: {unseen}")
-    alpha, scores = _weights_and_scores(batch, solution)
+    alpha, scores = _weights_and_scores(batch, solution, labels)
     watch.lap("label")
     return Result(
         ids=batch.ids,
@@ -116,11 +113,11 @@ def _edges(
     return mutual_edges(views, joint.present[distinct], k, rng)
 
 
-def _weights_and_scores(batch: Batch, solution: Solution) -> tuple[Floats, Floats]:
-    """α over its view's median, and 1 / α over its view's fence; 0 in constant views."""
+def _weights_and_scores(batch: Batch, solution: Solution, labels: Ints) -> tuple[Floats, Floats]:
+    """α over its view's median, and the outlier scores; both 0 in a constant view."""
     present = batch.joint.present
     alpha, scores = np.zeros((2, len(present), len(batch.names)), np.float32)
     alpha[:, batch.varying] = solution.alpha / typical(solution.alpha, present)
-    for view, weights in zip(batch.varying, solution.alpha.T, strict=True):
-        scores[:, view] = over_fence((weights > 0) / np.maximum(weights, 1e-20), OUTLYING)
+    for view, rows in zip(batch.varying, present.T, strict=True):
+        scores[rows, view] = outlier_scores(alpha[rows, view], labels[rows])
     return alpha, scores

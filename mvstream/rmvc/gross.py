@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from mvstream.numerics.blocks import Floats, Mask, map_blocks, sample_indices, squared_norms
+from mvstream.numerics.blocks import Floats, Ints, Mask, map_blocks, sample_indices, squared_norms
 from mvstream.numerics.neighbours import nearest
 from mvstream.numerics.prepare import Prepared
 
 LANDMARKS = 256
 NEARBY = 3
 """Isolation is the distance to the third nearest landmark: a landmark is nearest to itself."""
+LOOSEST = 3.0
+"""The allowance stops here, so that outliers which form a cluster are still flagged."""
 
 
 def isolation_and_remoteness(view: Prepared, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -42,13 +44,23 @@ def isolation_and_remoteness(view: Prepared, rng: np.random.Generator) -> tuple[
     return over_fence(measures[0], 2), over_fence(measures[1], 4)
 
 
-def over_fence(distances: Floats, least: float) -> Floats:
-    """Distances over Tukey's fence for their logarithms, which is at least `least` medians."""
+def outlier_scores(alpha: Floats, labels: Ints) -> Floats:
+    """1 / α over its fence, after an allowance for a cluster that is loose as a whole."""
+    logs = -np.log(alpha)
+    looseness = np.bincount(labels, logs) / np.maximum(np.bincount(labels), 1) - logs.mean()
+    return over_fence(np.exp(logs - np.clip(looseness, 0, np.log(LOOSEST))[labels]), 3, reach=3)
+
+
+def over_fence(distances: Floats, least: float, reach: float = 1.5) -> Floats:
+    """Distances over their fence, which is at least `least` medians.
+
+    It is Tukey's for their logarithms: `reach` interquartile ranges above the upper quartile.
+    """
     ranked = np.sort(distances[distances > 0])
     if not len(ranked):
         return distances
     lower, median, upper = ranked[np.arange(1, 4) * len(ranked) // 4]
-    return distances / max(least * median, upper * (upper / lower) ** 1.5)
+    return distances / max(least * median, upper * (upper / lower) ** reach)
 
 
 def typical(values: Floats, counted: Mask) -> Floats:

@@ -13,8 +13,8 @@ from mvstream.rmvc.gross import isolation_and_remoteness
 from mvstream.rmvc.settings import Settings
 from mvstream.view import Matrix, View
 
-LONGEST = 3.0
-"""A dense row is cut down to this many times the median length."""
+LONG = 2.0
+"""Past this many times the usual length, a dense row grows only as the logarithm."""
 
 
 @dataclass(frozen=True)
@@ -65,16 +65,24 @@ def take_in(view: View, settings: Settings, rng: np.random.Generator) -> Factor 
     isolation, remoteness = isolation_and_remoteness(prepared, rng)
     gross = np.maximum(isolation, remoteness) > 1
     if gross.any():
-        chosen = _Chosen(view.matrix, np.flatnonzero(prepared.present & ~gross))
-        refitted = prepare(View(view.name, chosen), rng)
-        if not refitted.constant:
-            prepared = replace(refitted, matrix=view.matrix, present=prepared.present)
+        prepared = _refit(prepared, gross, view.name, rng)
     if prepared.sparse:
         h = linear_factor(prepared, settings.rank, rng)
     else:
         h = _principal_factor(prepared, settings.rank, rng, root=True)
     _bound_lengths(h, prepared.present & ~gross, equal=prepared.sparse)
     return Factor(h, prepared.present, isolation, remoteness, filled)
+
+
+def _refit(view: Prepared, gross: Mask, name: str, rng: np.random.Generator) -> Prepared:
+    """The whole view with the scaling and the sample of the rows that are not gross."""
+    clean = prepare(View(name, _Chosen(view.matrix, np.flatnonzero(view.present & ~gross))), rng)
+    if clean.constant:
+        return view
+    sample = clean.sample
+    if not clean.sparse:  # a little noise keeps the axes along which only gross rows differ
+        sample = sample + 0.02 * (rng.random(sample.shape, np.float32) - 0.5)
+    return replace(clean, matrix=view.matrix, present=view.present, sample=sample)
 
 
 def _principal_factor(view: Prepared, rank: int, rng: np.random.Generator, root: bool) -> Floats:
@@ -88,6 +96,6 @@ def _principal_factor(view: Prepared, rank: int, rng: np.random.Generator, root:
 def _bound_lengths(h: Floats, usual: Mask, equal: bool) -> None:
     """Shorten the rows that are far longer than the usual ones, or make all as long as those."""
     squares = squared_norms(h)
-    typical = squares[usual].mean() if equal else LONGEST**2 * squares[usual].mean()
-    scale = np.sqrt(typical / np.maximum(squares, 1e-20))
-    h *= (scale if equal else np.minimum(scale, 1))[:, None]
+    lengths = np.sqrt(squares / squares[usual].mean()) + 1e-10
+    wanted = 1 if equal else np.minimum(lengths, LONG) + np.log(np.maximum(lengths / LONG, 1)) / 2
+    h *= (wanted / lengths)[:, None]

@@ -24,7 +24,7 @@ def keep_largest(labels: Ints, count: int, x: Floats) -> Ints:
     return into[labels]
 
 
-def refine(labels: Ints, edges: Edges) -> Ints:
+def refine(labels: Ints, edges: Edges, first: Ints) -> Ints:
     """Move rows to the cluster that they are most tied to, beyond chance, emptying none.
 
     The tree cannot undo an early merge; this mends the borders that such merges leave ragged.
@@ -45,6 +45,7 @@ def refine(labels: Ints, edges: Edges) -> Ints:
         moves = gains == best[rows]
         moved = labels.copy()
         moved[rows[moves]] = others[moves]
+        moved = moved[first]  # copies go together
         emptied = np.bincount(moved, minlength=count) == 0
         while emptied.any():
             moved = np.where(emptied[labels], labels, moved)

@@ -27,7 +27,7 @@ class Result:
     labels: Ints
     """(n,), from 0 by falling cluster size."""
     outlier_score: Floats
-    """(n,), the largest over the views of 1 / α as a multiple of the fence: above 1 is an outlier."""
+    """(n,), the largest over the views of 1 / α, scaled so that above 1 is an outlier."""
     alpha: Floats
     """(n, m), the weights α of Eq. 8 as multiples of each view's median; 0 for an absent row."""
     flags: Mask

@@ -18,7 +18,7 @@ class Settings:
     basis: int = bounded(16, 2, 4 * MAX_CLUSTERS)
     graph: Literal["joint", "mutual"] = "joint"
     neighbours: int | None = bounded(None, 1, 1000)
-    fusion: float = bounded(1.0, 0, 1e4)
+    fusion: float = bounded(2.0, 0, 1e4)
     tolerance: float = bounded(1e-6, 0)
     rounds: int = bounded(50, 1, 10_000)
 

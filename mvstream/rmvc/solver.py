@@ -1,7 +1,8 @@
 """Minimise Eq. 7 by half-quadratic alternation (Eq. 8), with no n×n array.
 
-U = Z Qᵀ for an orthonormal basis Q (n, d). Row i of view v's kernel is h_iv H_vᵀ, so
-‖x̂_iv − u_i‖² = ‖x̂_iv‖² − 2 h_iv (H_vᵀ Q) z_iᵀ + ‖z_i‖², and ‖u_p − u_q‖ = ‖z_p − z_q‖.
+The kernels and U are held in an orthonormal basis Q (n, d): U = Z Qᵀ, and row i of view v's kernel
+H_v H_vᵀ is y_iv = h_iv (H_vᵀ Q). Distances between such coordinates are those between the rows,
+exactly so if Q spans all the factors.
 """
 
 from collections.abc import Callable
@@ -33,20 +34,16 @@ class KernelRows:
     joint: Joint
     to_basis: Floats
     """[H_1 … H_m]ᵀ Q / √n."""
-    energy: Floats
-    """(n, m), ‖x̂_iv‖²."""
 
     def residuals(self, z: Floats) -> Floats:
         """‖x̂_iv − u_i‖², (n, m)."""
         h, columns = self.joint.h, self.joint.columns
 
         def block(rows: slice) -> Floats:
-            back = z[rows] @ self.to_basis.T
-            cross = [np.einsum("ij,ij->i", h[rows, own], back[:, own]) for own in columns]
-            squares = self.energy[rows] - 2 * np.column_stack(cross)
-            return np.maximum(squares + squared_norms(z[rows])[:, None], 0)
+            gaps = (h[rows, own] @ self.to_basis[own] - z[rows] for own in columns)
+            return np.column_stack([squared_norms(gap) for gap in gaps])
 
-        return fill_rows(block, self.energy.shape, h.shape[1])
+        return fill_rows(block, self.joint.present.shape, h.shape[1] // len(columns) + z.shape[1])
 
     def weighted_sum(self, alpha: Floats) -> Floats:
         """Σ_v α_iv x̂_iv in the basis, (n, d)."""
@@ -64,9 +61,8 @@ class Solution:
     """Where the alternation stopped."""
 
     z: Floats
-    residuals: Floats
-    """(n, m), squared, with the charge for gross rows."""
     alpha: Floats
+    """(n, m)."""
     beta: Floats
     """For each edge."""
     gamma1: Floats
@@ -77,15 +73,7 @@ class Solution:
 
 def kernel_rows(joint: Joint, basis: Floats) -> KernelRows:
     """Kernel rows in an orthonormal basis."""
-    h, n = joint.h, len(joint.h)
-    grams = [(inner(h[:, own], h[:, own]) / n).astype(np.float32) for own in joint.columns]
-
-    def energy(rows: slice) -> Floats:
-        parts = zip((h[rows, own] for own in joint.columns), grams, strict=True)
-        return np.column_stack([np.einsum("ij,ij->i", x @ gram, x) for x, gram in parts])
-
-    to_basis = (inner(h, basis) / np.sqrt(n)).astype(np.float32)
-    return KernelRows(joint, to_basis, fill_rows(energy, joint.present.shape, h.shape[1]))
+    return KernelRows(joint, (inner(joint.h, basis) / np.sqrt(len(basis))).astype(np.float32))
 
 
 def minimise(kernels: KernelRows, edges: Edges, settings: Settings) -> Solution:
@@ -97,12 +85,11 @@ def minimise(kernels: KernelRows, edges: Edges, settings: Settings) -> Solution:
     n, m = present.shape
     z = kernels.weighted_sum(np.full((n, m), 1 / m, np.float32))
     residuals = kernels.residuals(z)
-    size = float(kernels.energy.mean())
-    gamma1 = np.maximum(typical(residuals, present), np.float32(0.01 * size))
+    size = float((kernels.to_basis**2).sum() / m)
+    gamma1 = np.maximum(typical(residuals, present), np.float32(1e-3 * size))
     gaps = edge_gaps(z, edges)
     gamma2 = max(0.01 * float(typical(gaps[:, None], gaps[:, None] > 0)[0]), 1e-9 * size)
-    squares = np.minimum(kernels.joint.grossness, 100) ** 2
-    charge = 16 * gamma1 * np.maximum(squares - typical(squares, present), 0)
+    charge = gamma1 * gross_charge(kernels.joint)
     pull = edges.weight * np.float32(settings.fusion * m * n / 2 / (edges.weight.sum() + 1e-20))
     adjacency = _adjacency(edges, n, z.shape[1])
 
@@ -117,13 +104,20 @@ def minimise(kernels: KernelRows, edges: Edges, settings: Settings) -> Solution:
             (objective[-2] - objective[-1]) ** 2 <= settings.tolerance * objective[-2]
         )
         if converged or len(objective) > settings.rounds:
-            return Solution(
-                z, residuals, alpha, 1 / spread, gamma1, gamma2, tuple(objective), converged
-            )
+            return Solution(z, alpha, 1 / spread, gamma1, gamma2, tuple(objective), converged)
         links = Edges(edges.p, edges.q, pull / spread)
         diagonal = (alpha.sum(axis=1) + links.degrees(n) + 1e-20).astype(np.float32)
         z = descend(z, diagonal, adjacency(links.weight), kernels.weighted_sum(alpha))
         residuals, gaps = kernels.residuals(z), edge_gaps(z, edges)
+
+
+def gross_charge(joint: Joint) -> Floats:
+    """What a row's squared residual gains, in units of γ1, for being much grosser than most.
+
+    A gross row has been replaced or shortened, so its kernel row does not show how far off it was.
+    """
+    powers = np.minimum(joint.grossness, 20) ** 4
+    return 16 * np.maximum(powers - 3 * typical(powers, joint.present), 0)
 
 
 def descend(z: Floats, diagonal: Floats, links: SparseRows, target: Floats) -> Floats:

@@ -4,12 +4,18 @@ Eq. 7 is convex, so β weakens edges but never cuts one, and the rows of U never
 """
 
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mvstream.numerics.blocks import Floats, Ints
+from mvstream.numerics.blocks import Floats, Ints, Mask
 from mvstream.numerics.sparse import components, sum_entries
 from mvstream.rmvc.edges import Edges
+
+Pairs: TypeAlias = NDArray[Any]
+"""Two sums carried as one complex number: of w β, which orders the merges, and of w, which scores
+them."""
 
 MOST_LEAVES = 20_000
 
@@ -52,8 +58,8 @@ def merge_tree(edges: Edges, beta: Floats, first: Ints, rng: np.random.Generator
     strong = Edges(edges.p, edges.q, edges.weight * beta)
     linked = np.bincount(first, edges.degrees(n), n) > 0
     leaf = np.where(linked, np.cumsum(linked) - 1, -1)[first]
-    # The real part is w β, which orders the merges; the imaginary part is w, which scores them.
-    weight = strong.weight * (1 + 1e-9 * rng.random(len(beta))) + 1j * edges.weight
+    tie_breaker = 1 + 1e-9 * rng.random(len(beta))
+    weight = strong.weight * tie_breaker + 1j * edges.weight
     volume = _totals(leaf + 1, strong.degrees(n) + 1j * edges.degrees(n))[1:]
     p, q, weight = _contract(leaf[edges.p], leaf[edges.q], weight, len(volume))
     while len(p) > MOST_LEAVES and np.count_nonzero(np.bincount(p)) > MOST_LEAVES:
@@ -87,7 +93,7 @@ def merge_tree(edges: Edges, beta: Floats, first: Ints, rng: np.random.Generator
     )
 
 
-def _best_edges(p, q, weight, volume):
+def _best_edges(p: Ints, q: Ints, weight: Pairs, volume: Pairs) -> tuple[Floats, Mask, Mask]:
     """Each edge's similarity, and whether it is the best at its end p, and at q."""
     size = np.ascontiguousarray(volume.real)
     similarity = weight.real / (size[p] * size[q])
@@ -97,14 +103,14 @@ def _best_edges(p, q, weight, volume):
     return similarity, similarity == best[p], similarity == best[q]
 
 
-def _contract(p, q, weight, n):
+def _contract(p: Ints, q: Ints, weight: Pairs, n: int) -> tuple[Ints, Ints, Pairs]:
     """The edges without loops, and with parallel ones added up."""
     apart = p != q
     p, q = p[apart], q[apart]
     return sum_entries(np.minimum(p, q), np.maximum(p, q), weight[apart], n)
 
 
-def _totals(group, values):
+def _totals(group: Ints, values: Pairs) -> Pairs:
     return np.bincount(group, values.real) + 1j * np.bincount(group, values.imag)
 
 
