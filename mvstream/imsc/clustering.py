@@ -1,5 +1,6 @@
 """Cluster the consensus kernel (Algorithm 2, lines 5, 8 and 10)."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -10,106 +11,103 @@ from mvstream.imsc.embedding import (
     consensus_graph,
     coordinates,
     first_embedding,
+    row_embedding,
     smoothed_embedding,
 )
 from mvstream.imsc.groups import choose_active
+from mvstream.imsc.labels import partition, row_labels
 from mvstream.imsc.missing import complete, reconstruct
 from mvstream.imsc.settings import Settings
 from mvstream.imsc.state import BaseKernel, Clustering, Outcome, State
-from mvstream.numerics.blocks import Floats, Ints, fill_rows, map_blocks, scatter
+from mvstream.numerics.blocks import Floats, Ints, scatter
 from mvstream.numerics.graph import Graph
-from mvstream.numerics.labelling import (
-    best_partition,
-    diffuse,
-    matching_numbers,
-    merged_kmeans,
-    smooth,
-    spectral_rotation,
-)
+from mvstream.numerics.labelling import matching_numbers
 from mvstream.numerics.lowrank import orthonormalise
 from mvstream.numerics.stopwatch import Stopwatch
 
 
 def cluster(state: State, clusters: int | None = None) -> tuple[State, Outcome]:
     """The state with every instance labelled. `clusters` changes the number of clusters."""
-    # Seeded by the last view that counts, so that one which does not moves no label.
-    latest = max((kernel.newest for kernel in state.kernels if kernel.active), default=0)
-    rng = np.random.default_rng([state.settings.seed, latest, 1])
+    rng = np.random.default_rng([state.settings.seed, state.views, 1])
     watch = Stopwatch()
-    if clusters not in (None, state.settings.clusters):
-        state = replace(state, settings=replace(state.settings, clusters=clusters))
-        if state.kernels and state.settings.fusion == "agreement":
-            state = replace(state, kernels=tuple(choose_active(state.kernels, state.settings, rng)))
+    if clusters is not None and clusters != state.settings.clusters:
+        state = _with_clusters(state, clusters, rng)
     settings, before, n = state.settings, state.clustering, len(state.ids)
     c = settings.clusters
+    if before and state.settled:
+        return state, Outcome(_sizes(before.labels, c), 0, {}, (), {})
     if not state.kernels:
         raise _too_few(1, c)
 
     consensus = _consensus(state, rng)
     measured = np.flatnonzero(consensus.evidence)
-    x = coordinates(consensus.u, consensus.s, settings)
-    x = x if len(measured) == n else x[measured]
-    _require_distinct(x, c)
-    graph = consensus_graph(x, settings, rng)
-    del x
+    graph = _graph(consensus, measured, settings)
     watch.lap("graph")
 
+    continued = before if before and before.embedding.shape[1] == c else None
     _, y, convergence = first_embedding(graph, c, rng)
     solvers = {"eigenvectors": asdict(convergence)}
-    if settings.gamma and before and before.embedding.shape[1] == c and _smooths(state):
-        previous = _previous_embedding(before.embedding, consensus, rng)[measured]
-        previous = orthonormalise(graph.to_nodes(previous) / np.sqrt(graph.mass)[:, None])
-        y, _, convergence = smoothed_embedding(graph.adjacency, y, previous, settings.gamma)
+    if continued and _smooths(state):
+        last = _filled_embedding(continued.embedding, consensus, rng)[measured]
+        last = orthonormalise(graph.to_nodes(last) / np.sqrt(graph.mass)[:, None])
+        y, _, convergence = smoothed_embedding(graph.adjacency, y, last, settings.gamma)
         solvers["smoothing"] = asdict(convergence)
-    on_nodes = y / np.sqrt(graph.mass)[:, None]
-    on_rows = fill_rows(lambda rows: graph.to_rows(on_nodes, rows), (len(measured), c), 5 * c)
-    embedding = orthonormalise(on_rows)
+    embedding = scatter(row_embedding(graph, y, len(measured)), measured, n)
     watch.lap("embed")
 
-    labels, confidence = _label(graph, y, len(measured), settings, rng)
-    warnings = []
-    if len(measured) < n:
-        embedding, confidence = (scatter(part, measured, n) for part in (embedding, confidence))
-        labels = scatter(labels, measured, n, fill=int(np.bincount(labels).argmax()))
-        warnings.append(
-            f"{n - len(measured)} instances have no measurement yet; they are put in the largest "
-            "cluster, with confidence 0"
-        )
-    previous_labels = before.labels if before else labels[:0]
-    labels = matching_numbers(labels, previous_labels, c).astype(np.int32)[labels]
-    sizes = np.bincount(labels, minlength=c)
-    if graph.parts > c:
-        warnings.append(
-            f"the instances fall into {graph.parts} separate groups, more than the {c} clusters "
-            "asked for; `update -k` changes the number"
-        )
-    if not sizes.all():
-        warnings.append(f"only {np.count_nonzero(sizes)} of the {c} clusters have members")
+    old = before.labels if before else np.empty(0, np.int32)
+    previous = scatter(old, np.arange(len(old)), n, fill=-1)[measured] if continued else None
+    labels, confidence = row_labels(
+        graph, partition(graph, y, previous, settings, rng), len(measured), c
+    )
+    labels = scatter(labels, measured, n, fill=int(np.bincount(labels).argmax()))
+    labels = matching_numbers(labels, old, c).astype(np.int32)[labels]
+    result = Clustering(embedding, labels, scatter(confidence, measured, n))
     watch.lap("label")
 
-    moved = int(np.count_nonzero(labels[: len(previous_labels)] != previous_labels))
-    outcome = Outcome(tuple(sizes.tolist()), moved, solvers, tuple(warnings), watch.seconds)
-    return replace(state, clustering=Clustering(embedding, labels, confidence)), outcome
+    sizes, moved = _sizes(labels, c), int(np.count_nonzero(labels[: len(old)] != old))
+    warnings = tuple(_warnings(sizes, graph.parts, unmeasured=n - len(measured)))
+    outcome = Outcome(sizes, moved, solvers, warnings, watch.seconds)
+    return replace(state, clustering=result, settled=True), outcome
+
+
+def _with_clusters(state: State, clusters: int, rng: np.random.Generator) -> State:
+    settings, kernels = replace(state.settings, clusters=clusters), state.kernels
+    if kernels and settings.fusion == "agreement":
+        kernels = tuple(choose_active(kernels, settings, rng))
+    return replace(state, settings=settings, kernels=kernels, settled=False)
 
 
 def _consensus(state: State, rng: np.random.Generator) -> BaseKernel:
     """The mean of the active kernels. Instances that only the others have are placed by those."""
     consensus = fuse([k for k in state.kernels if k.active], state.settings.kept_rank, rng)
     for kernel in state.kernels:
-        only_there = (consensus.evidence == 0) & (kernel.evidence > 0)
-        if only_there.any():
+        if np.any((consensus.evidence == 0) & (kernel.evidence > 0)):
             faint = replace(kernel, evidence=np.float32(1e-30) * (kernel.evidence > 0))
             consensus = complete(consensus, faint, rng)
             consensus = replace(consensus, evidence=consensus.evidence + faint.evidence)
     return consensus
 
 
+def _graph(consensus: BaseKernel, rows: Ints, settings: Settings) -> Graph:
+    """Every step draws the same samples here, so that the graph changes only as the kernel does."""
+    u = consensus.u if len(rows) == len(consensus.u) else consensus.u[rows]
+    x = coordinates(u, consensus.s, settings)
+    for some in (x[: 4 * settings.clusters], x):
+        distinct = len({row.tobytes() for row in np.rint(some * 1e3).astype(np.int32)})
+        if distinct >= settings.clusters:
+            return consensus_graph(x, settings, np.random.default_rng(settings.seed))
+    raise _too_few(distinct, settings.clusters)
+
+
 def _smooths(state: State) -> bool:
     """Eq. 18 takes over from Eq. 17 once the base kernels are set up."""
-    return state.settings.fusion == "agreement" or state.views > state.settings.base_kernels
+    settings = state.settings
+    started = settings.fusion == "agreement" or state.views > settings.base_kernels
+    return settings.gamma > 0 and started
 
 
-def _previous_embedding(y: Floats, consensus: BaseKernel, rng: np.random.Generator) -> Floats:
+def _filled_embedding(y: Floats, consensus: BaseKernel, rng: np.random.Generator) -> Floats:
     """The last Y, with the instances that it lacks filled by Eq. 25."""
     y = np.pad(y, ((0, len(consensus.u) - len(y)), (0, 0)))
     known = y.any(axis=1)
@@ -118,36 +116,23 @@ def _previous_embedding(y: Floats, consensus: BaseKernel, rng: np.random.Generat
     return y
 
 
-def _label(
-    graph: Graph, y: Floats, n: int, settings: Settings, rng: np.random.Generator
-) -> tuple[Ints, Floats]:
-    """Each row's cluster, and how much more a short walk from it meets that one than any other."""
-    c = settings.clusters
-    on_nodes = spectral_rotation(y, graph.mass)
-    if settings.labelling == "best" and graph.parts != c:
-        merged = [merged_kmeans(graph, c, rng) for _ in range(2)]
-        on_nodes = best_partition(graph, [on_nodes, smooth(graph, on_nodes, c), *merged], c)
-    votes = np.eye(c, dtype=np.float32)[on_nodes]
-    reach = diffuse(graph, on_nodes, c, 2)
-
-    def decide(rows: slice) -> tuple[Ints, Floats]:
-        labels = graph.to_rows(votes, rows).argmax(axis=1)
-        shares = np.maximum(graph.to_rows(reach, rows), 0)
-        own = np.arange(len(labels)), labels
-        ours, total = shares[own], shares.sum(axis=1) + 1e-30
-        shares[own] = 0
-        return labels, np.clip((ours - shares.max(axis=1)) / total, 0, 1)
-
-    labels, confidence = zip(*map_blocks(decide, n, 5 * c), strict=True)
-    return np.concatenate(labels), np.concatenate(confidence)
+def _sizes(labels: Ints, c: int) -> tuple[int, ...]:
+    return tuple(np.bincount(labels, minlength=c).tolist())
 
 
-def _require_distinct(x: Floats, c: int) -> None:
-    for rows in (x[: 4 * c], x):
-        distinct = len({row.tobytes() for row in np.rint(rows * 1e3).astype(np.int32)})
-        if distinct >= c:
-            return
-    raise _too_few(distinct, c)
+def _warnings(sizes: tuple[int, ...], parts: int, unmeasured: int) -> Iterator[str]:
+    if unmeasured:
+        yield (
+            f"instances with no measurement yet: {unmeasured}; they are put in the largest "
+            "cluster, with confidence 0"
+        )
+    if parts > len(sizes):
+        yield (
+            f"the instances fall into {parts} separate groups, more than the {len(sizes)} clusters "
+            "asked for; `update -k` changes the number"
+        )
+    if not all(sizes):
+        yield f"only {np.count_nonzero(sizes)} of the {len(sizes)} clusters have members"
 
 
 def _too_few(distinct: int, c: int) -> TooFewInstancesError:

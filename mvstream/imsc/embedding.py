@@ -44,6 +44,12 @@ def first_embedding(
     return 1 - values, y, convergence
 
 
+def row_embedding(graph: Graph, y: Floats, n: int) -> Floats:
+    """Y for the n rows, from Y for the graph's nodes."""
+    on_nodes, c = y / np.sqrt(graph.mass)[:, None], y.shape[1]
+    return orthonormalise(fill_rows(lambda rows: graph.to_rows(on_nodes, rows), (n, c), 5 * c))
+
+
 def cayley_step(y: Floats, gradient: Floats, eta: float) -> Floats:
     """Eq. 23 for R = G Yᵀ − Y Gᵀ, by the 2c × 2c solve of Eq. 24."""
     left, right = np.hstack([gradient, -y]), np.hstack([y, gradient])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
@@ -81,7 +82,13 @@ def absorb(state: State, view: View, weight: float = 1.0) -> tuple[State, Intake
         seconds=watch.seconds,
     )
     named = state.named or view.ids is not None
-    return replace(state, views=number, ids=ids, named=named, kernels=tuple(kernels)), intake
+    settled = state.settled and n == len(state.ids) and _counted(kernels) == _counted(state.kernels)
+    changes: dict[str, Any] = {"views": number, "ids": ids, "named": named, "settled": settled}
+    return replace(state, kernels=tuple(kernels), **changes), intake
+
+
+def _counted(kernels: Sequence[BaseKernel]) -> list[int]:
+    return [kernel.newest for kernel in kernels if kernel.active]
 
 
 def _factor(view: Prepared, settings: Settings, rng: np.random.Generator) -> Floats:

@@ -52,6 +52,8 @@ class State:
     """Whether any view came with ids."""
     kernels: tuple[BaseKernel, ...] = ()
     clustering: Clustering | None = None
+    settled: bool = False
+    """Whether the clustering is that of the consensus as it now is."""
 
 
 @dataclass(frozen=True)

@@ -72,17 +72,18 @@ def contract(graph: Graph, labels: Ints, count: int) -> Floats:
     return inner(x, graph.adjacency(x))
 
 
-def best_partition(graph: Graph, candidates: Sequence[Ints], count: int) -> Ints:
+def best_partition(graph: Graph, candidates: Sequence[Ints], count: int, lead: float = 0.0) -> Ints:
     """The candidate of highest modularity, among those within twice the least normalised cut.
 
     The cut alone would spend clusters on tiny cliques. Modularity alone would split a large group
     and join small ones, however far apart they are. Past ten clusters its resolution grows, or it
-    would hardly notice two of them joined.
+    would hardly notice two of them joined. The first candidate starts with `lead`.
     """
     weights = np.array([contract(graph, labels, count) for labels in candidates])
     inside, volume = weights.diagonal(axis1=1, axis2=2), weights.sum(axis=2)
     cut = count - np.sum(inside / np.maximum(volume, 1e-30), axis=1)
     modularity = np.sum(inside - max(1, count / 10) * volume**2, axis=1)
+    modularity[0] += lead
     return candidates[int(np.where(cut <= 2 * cut.min(), modularity, -np.inf).argmax())]
 
 

@@ -28,12 +28,13 @@ def map_rows(n: int) -> Ints:
 def cluster_map(x: Floats, labels: Ints, crossed: Mask | None = None) -> Html:
     """The rows of x in two dimensions, coloured by cluster."""
     points = neighbour_map(x, np.random.default_rng(0))
+    across, up = points.T
     axes = _axes(height=4.6)
-    axes.set_axis_off()
+    axes.set(xticks=[], yticks=[], frame_on=False)
     size = np.clip(12_000 / len(x), 6, 40)
-    axes.scatter(*points.T, s=size, c=_colours(labels), linewidths=0, alpha=0.8)
+    axes.scatter(across, up, s=size, c=_colours(labels), linewidths=0, alpha=0.8)
     if crossed is not None:
-        axes.scatter(*points[crossed].T, s=18, c="black", marker="x", linewidths=0.8)
+        axes.scatter(across[crossed], up[crossed], s=18, c="black", marker="x", linewidths=0.8)
     if len(clusters := np.unique(labels)) <= 40:
         box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.8}
         for label in clusters:

@@ -29,7 +29,9 @@ def stream_page(name: str, checkpoint: Checkpoint) -> bytes:
         ("doubtful views", sum(record["doubtful"] for record in taken)),
     )
     updated = records[-1]["time"]
-    return page(name, f"Last updated {updated} UTC", headline, _sections(checkpoint, records, taken))
+    return page(
+        name, f"Last updated {updated} UTC", headline, _sections(checkpoint, records, taken)
+    )
 
 
 def _sections(checkpoint: Checkpoint, records: list[Record], taken: list[Record]) -> Iterator[Html]:

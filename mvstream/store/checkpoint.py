@@ -40,7 +40,7 @@ def write(file: BinaryIO, checkpoint: Checkpoint) -> None:
     """Write a checkpoint to a new, seekable file."""
     state, history = checkpoint.state, checkpoint.history
     groups: dict[str, dict[str, Any]] = {
-        "/": vars(state)
+        "/": {"views": state.views, "named": state.named, "ids": state.ids}
         | vars(checkpoint.clustering)
         | {"format": FORMAT, "version": VERSION, "writer": f"mvstream {__version__}"}
         | {"settings": json.dumps(asdict(state.settings))},
@@ -77,8 +77,9 @@ def load(path: Path, *, kernels: bool = True) -> Checkpoint:
     """
     with _verified(path) as root:
         settings = Settings(**json.loads(root.attrs["settings"]))
+        clustering = _read(Clustering, root)
         state = _read(
-            State, root, settings=settings, kernels=(), clustering=_read(Clustering, root)
+            State, root, settings=settings, kernels=(), clustering=clustering, settled=True
         )
         if kernels:
             groups = (root[f"kernels/{index}"] for index in range(len(root["kernels"])))

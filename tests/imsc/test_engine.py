@@ -293,3 +293,9 @@ def test_the_least_confident_tenth_is_wrong_more_often():
 def test_bad_settings_are_named(settings):
     with pytest.raises(SettingsError, match=list(settings)[-1]):
         Settings(**settings)
+
+
+def test_labels_do_not_flit_between_equally_good_partitions():
+    truth = groups(3, 300)
+    moved = [o.moved for _, o in steps([blobs(truth, seed) for seed in range(16)], 5)]
+    assert np.median(moved[8:]) < 0.06 * len(truth)
