@@ -1,0 +1,1 @@
+"""Measure mvstream beside its peers. docs/benchmarks.md holds the results."""
