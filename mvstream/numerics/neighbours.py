@@ -12,6 +12,8 @@ from mvstream.numerics.blocks import (
 )
 from mvstream.numerics.kmeans import lloyd, nearest_centre
 
+MOST_CENTRES = 1500
+
 
 def nearest(
     queries: Floats, points: Floats, k: int, rng: np.random.Generator, reach: int = 2000
@@ -25,10 +27,10 @@ def nearest(
     if len(points) <= 3 * reach:
         return _exact(queries, points, k)
     count = min(8 * len(points) // reach, len(points))
-    sample = points[sample_indices(len(points), 20 * count, rng)]
+    sample = points[sample_indices(len(points), min(20 * count, 20_000 + 5 * count), rng)]
     centres, _ = lloyd(sample, sample[sample_indices(len(sample), count, rng)], 4)
-    members = _members(nearest_centre(points, centres), count)
-    askers = members if queries is points else _members(nearest_centre(queries, centres), count)
+    members = _members(points, centres, rng)
+    askers = members if queries is points else _members(queries, centres, rng)
     sizes = np.array([len(cell) for cell in members])
     index = np.empty((len(queries), k), np.int32)
     distance = np.empty((len(queries), k), np.float32)
@@ -70,7 +72,11 @@ def smallest(squares: Floats, k: int) -> tuple[Ints, Floats]:
     return best & low_bits, (best & ~low_bits).view(np.float32)
 
 
-def _members(cells: Ints, count: int) -> list[Ints]:
+def _members(x: Floats, centres: Floats, rng: np.random.Generator) -> list[Ints]:
+    """The rows in each cell. Many centres are themselves searched by cells."""
+    count = len(centres)
+    many = count > MOST_CENTRES
+    cells = nearest(x, centres, 1, rng, 500)[0][:, 0] if many else nearest_centre(x, centres)
     order = np.argsort(cells.astype(np.min_scalar_type(count)), kind="stable")
     return np.split(order, np.cumsum(np.bincount(cells, minlength=count))[:-1])
 

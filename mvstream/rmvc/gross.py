@@ -14,6 +14,8 @@ from mvstream.numerics.prepare import Prepared
 LANDMARKS = 256
 NEARBY = 3
 """Isolation is the distance to the third nearest landmark: a landmark is nearest to itself."""
+OUTLYING = 4.0
+"""An outlier's α is at most its view's median over this."""
 LOOSEST = 3.0
 """The allowance stops here, so that outliers which form a cluster are still flagged."""
 
@@ -48,7 +50,9 @@ def outlier_scores(alpha: Floats, labels: Ints) -> Floats:
     """1 / α over its fence, after an allowance for a cluster that is loose as a whole."""
     logs = -np.log(alpha)
     looseness = np.bincount(labels, logs) / np.maximum(np.bincount(labels), 1) - logs.mean()
-    return over_fence(np.exp(logs - np.clip(looseness, 0, np.log(LOOSEST))[labels]), 3, reach=3)
+    return over_fence(
+        np.exp(logs - np.clip(looseness, 0, np.log(LOOSEST))[labels]), OUTLYING, reach=3
+    )
 
 
 def over_fence(distances: Floats, least: float, reach: float = 1.5) -> Floats:

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mvstream.numerics.blocks import (
     Floats,
     Ints,
     Mask,
+    fill_rows,
     map_blocks,
     product,
     sample_indices,
@@ -16,13 +19,15 @@ from mvstream.numerics.blocks import (
 )
 from mvstream.numerics.lowrank import principal_axes
 from mvstream.numerics.neighbours import smallest
+from mvstream.rmvc.gross import over_fence
 from mvstream.rmvc.intake import Factor
 
 SAMPLE_ROWS = 10_000
 DONORS = 2048
 NEAREST_DONORS = 8
-COMPANY = 3
-"""A gross row is left as it is if this many of its nearest donors are gross in the same view."""
+SURPRISE_RANK = 64
+RIDGE = 0.02
+"""A direction with this share of the strongest one's variance counts as half expected."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +49,7 @@ class Joint:
 def join(factors: list[Factor], places: list[Ints], n: int, rng: np.random.Generator) -> Joint:
     """Put each factor's rows at their places. `factors` is emptied, to free memory on the way.
 
-    A gross row is replaced only if it is so in at most half of its instance's views. Otherwise
-    there is little to replace it from, and it may well belong to a small, distant cluster.
+    At most half of an instance's views are replaced for being gross, the worst first.
     """
     bounds = np.cumsum([0, *(factor.h.shape[1] for factor in factors)])
     columns = tuple(slice(int(start), int(stop)) for start, stop in pairwise(bounds))
@@ -57,11 +61,19 @@ def join(factors: list[Factor], places: list[Ints], n: int, rng: np.random.Gener
         h[rows, columns[v]], present[rows, v] = factor.h, factor.present
         isolation[rows, v], remoteness[rows, v] = factor.isolation, factor.remoteness
 
-    either = np.maximum(isolation, remoteness)
-    gross = either > 1
-    doubted = gross & (2 * gross.sum(axis=1) <= present.sum(axis=1))[:, None]
-    predicted = _predict(h, columns, doubted | ~present, gross, rng)
-    return Joint(h, columns, present, np.where(predicted, either, isolation), predicted)
+    plain = present & (np.maximum(isolation, remoteness) <= 1)
+    oddness = np.maximum(isolation, _surprise(h, columns, plain, rng))
+    grossness = np.maximum(oddness, remoteness)
+    gross = grossness > 1
+    worst = np.argsort(np.argsort(-grossness, axis=1), axis=1) < present.sum(axis=1)[:, None] // 2
+    company = np.where(oddness > 1, np.int8(5), np.int8(3)) * gross
+    predicted = _predict(h, columns, gross & worst | ~present, company, rng)
+    return Joint(h, columns, present, np.where(predicted, grossness, oddness), predicted)
+
+
+def by_column(values: NDArray[Any], columns: tuple[slice, ...]) -> NDArray[Any]:
+    """A value for each row and view, repeated for each of the view's columns."""
+    return np.repeat(values, [own.stop - own.start for own in columns], axis=1)
 
 
 def principal_scores(h: Floats, rank: int, rng: np.random.Generator) -> Floats:
@@ -72,19 +84,42 @@ def principal_scores(h: Floats, rank: int, rng: np.random.Generator) -> Floats:
     return scores
 
 
+def _surprise(
+    h: Floats, columns: tuple[slice, ...], known: Mask, rng: np.random.Generator
+) -> Floats:
+    """The residuals of probabilistic PCA over their fences, in each instance's worst view only.
+
+    They show a row that is ordinary in its own view but does not go with the others.
+    """
+    chosen = sample_indices(len(h), SAMPLE_ROWS, rng)
+    sample = h[chosen] * by_column(known[chosen], columns)
+    _, variances, axes = principal_axes(sample, SURPRISE_RANK, rng)
+    back = (axes * variances / (variances + RIDGE * variances.max(initial=0))).T.astype(np.float32)
+
+    def residuals(rows: slice) -> Floats:
+        x = h[rows] * by_column(known[rows], columns)
+        x -= x @ axes @ back
+        return np.sqrt(_view_squares(x, columns)) * known[rows]
+
+    ratios = np.column_stack(
+        [over_fence(view, 2) for view in fill_rows(residuals, known.shape, h.shape[1]).T]
+    )
+    return ratios * (ratios == ratios.max(axis=1, keepdims=True))
+
+
 def _predict(
-    h: Floats, columns: tuple[slice, ...], unknown: Mask, gross: Mask, rng: np.random.Generator
+    h: Floats, columns: tuple[slice, ...], unknown: Mask, company: Ints, rng: np.random.Generator
 ) -> Mask:
     """Overwrite unknown rows with a mean of the donors nearest in the known views; tell which.
 
-    Gross rows that also lie together in the other views are no accident, and stay.
+    `company` is 0 but for gross rows. Such a row stays if that many of its donors are gross in the
+    same view: gross rows that also lie together in the other views are a cluster, not an accident.
     """
-    widths = [own.stop - own.start for own in columns]
     incomplete = np.flatnonzero(unknown.any(axis=1))
     chosen = sample_indices(len(h), DONORS, rng)
     has = ~unknown[chosen]
-    donors = h[chosen] * np.repeat(has, widths, axis=1)
-    squares = np.column_stack([squared_norms(donors[:, own]) for own in columns])
+    donors = h[chosen] * by_column(has, columns)
+    squares = _view_squares(donors, columns)
     squares += ~has * squares.sum(axis=0) / np.maximum(has.sum(axis=0), 1)
     right = np.vstack([-2 * donors.T, squares.T, np.ones(len(chosen), np.float32)])
     count = min(NEAREST_DONORS, len(chosen))
@@ -93,13 +128,17 @@ def _predict(
 
     def fill(part: slice) -> None:
         rows = incomplete[part]
-        known = h[rows] * np.repeat(~unknown[rows], widths, axis=1)
+        known = h[rows] * by_column(~unknown[rows], columns)
         left = np.column_stack([known, ~unknown[rows], squared_norms(known)])
         near, _ = smallest(left @ right, count)
-        company = gross[chosen[near]] & (chosen[near] != rows[:, None])[:, :, None]
-        predicted[rows] &= ~gross[rows] | (company.sum(axis=1) < COMPANY)
-        guess = trust @ donors[near] / np.repeat(trust @ has[near] + 1e-9, widths, axis=1)
-        h[rows] = np.where(np.repeat(predicted[rows], widths, axis=1), guess, h[rows])
+        alike = (company[chosen[near]] > 0) & (chosen[near] != rows[:, None])[:, :, None]
+        predicted[rows] &= (company[rows] == 0) | (alike.sum(axis=1) < company[rows])
+        guess = trust @ donors[near] / by_column(trust @ has[near] + 1e-9, columns)
+        h[rows] = np.where(by_column(predicted[rows], columns), guess, h[rows])
 
     map_blocks(fill, len(incomplete), max(len(chosen), count * h.shape[1]))
     return predicted
+
+
+def _view_squares(x: Floats, columns: tuple[slice, ...]) -> Floats:
+    return np.column_stack([squared_norms(x[:, own]) for own in columns])

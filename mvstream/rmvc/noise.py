@@ -14,7 +14,7 @@ from mvstream.rmvc.edges import directions, effective_dimensions
 
 FEWEST_ROWS = 30
 """Fewer rows cannot be told from noise either way, and are clustered."""
-SAMPLES = (400, 4000, 30_000)
+SAMPLES = (400, 4000, 20_000)
 """Most structure shows in the first. The later ones find what is faint, rare or fine."""
 LEADING = 8
 """The components tried first: faint structure is lost among all the others."""

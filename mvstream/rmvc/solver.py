@@ -20,7 +20,7 @@ from mvstream.numerics.blocks import (
 from mvstream.numerics.sparse import SparseRows, sparse_rows
 from mvstream.rmvc.edges import Edges
 from mvstream.rmvc.gross import typical
-from mvstream.rmvc.joint import Joint
+from mvstream.rmvc.joint import Joint, by_column
 from mvstream.rmvc.settings import Settings
 
 DESCENT_STEPS = 3
@@ -47,10 +47,9 @@ class KernelRows:
 
     def weighted_sum(self, alpha: Floats) -> Floats:
         """Σ_v α_iv x̂_iv in the basis, (n, d)."""
-        h = self.joint.h
-        widths = [own.stop - own.start for own in self.joint.columns]
+        h, columns = self.joint.h, self.joint.columns
         return fill_rows(
-            lambda rows: (h[rows] * np.repeat(alpha[rows], widths, axis=1)) @ self.to_basis,
+            lambda rows: (h[rows] * by_column(alpha[rows], columns)) @ self.to_basis,
             (len(h), self.to_basis.shape[1]),
             h.shape[1],
         )
