@@ -66,7 +66,7 @@ def gather(
             f"{_title(tuple(names))}: every column is constant, so no instances can be told apart; "
             "give a view that varies"
         )
-    joint = join(factors, places, len(ids), rng)
+    joint = join(factors, places, len(ids), settings.kernel == "prepared", rng)
     return Batch(ids, tuple(names), varying, joint, filled, tuple(warnings))
 
 

@@ -1,8 +1,10 @@
 """Choose the number of clusters: the cut that stays best over the widest range of resolutions."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from mvstream.numerics.blocks import Floats, Ints
+from mvstream.numerics.blocks import Floats, Ints, Mask
 from mvstream.rmvc.result import Candidate
 from mvstream.rmvc.tree import Tree
 
@@ -11,19 +13,24 @@ STEP = 0.03
 """Between the logarithms of the resolutions tried."""
 LONGEST = 4.0
 """A cut gains nothing by lasting longer: which of two wide gaps is wider says little."""
+CLEAR = 1.0
+"""The span of a cut that is plainly there."""
+DOMINANT = 0.6
 MODULARITY_POWER = 1.5
 COUNT_POWER = -0.15
 LIKENESS_POWER = 8
 MOST_CANDIDATES = 5
 
 
-def vote(tree: Tree) -> tuple[Candidate, ...]:
+def vote(tree: Tree, is_noise: Callable[[Mask], bool]) -> tuple[Candidate, ...]:
     """The best supported counts.
 
     A cut's own weight grows with its persistence and its modularity. It gives that weight to
     every cut, itself included, by how alike the two are.
     """
     cuts, spans = persistent_cuts(tree)
+    standing = tree.chance[cuts] >= _least_chance(tree, cuts[spans >= CLEAR], is_noise)
+    cuts, spans = cuts[standing], spans[standing]
     counts, chance = tree.clusters[cuts], tree.chance[cuts]
     modularity = np.maximum(tree.inside[cuts] - chance, 1e-9)
     own = np.minimum(spans, LONGEST) * modularity**MODULARITY_POWER * counts**COUNT_POWER
@@ -53,3 +60,19 @@ def nested_rand_index(chance: Floats) -> Floats:
     coarse, fine = np.maximum.outer(chance, chance), np.minimum.outer(chance, chance)
     both = coarse * fine
     return (fine - both + 1e-12) / ((coarse + fine) / 2 - both + 1e-12)
+
+
+def _least_chance(tree: Tree, clear: Ints, is_noise: Callable[[Mask], bool]) -> float:
+    """The share of pairs that a cut must keep together.
+
+    Modularity is low if one cluster holds most rows, and would have it split. So if a clear cut has
+    such a cluster, and there is no structure within it, no cut that splits it stands.
+    """
+    for count in np.sort(tree.clusters[clear][tree.clusters[clear] > 1]):
+        labels = tree.cut(int(count))
+        largest = labels == np.bincount(labels[labels >= 0]).argmax()
+        if largest.mean() < DOMINANT:
+            break
+        if is_noise(largest):
+            return float(min(0.95 * largest.mean() ** 2, tree.chance[tree.clusters == count][0]))
+    return 0.0

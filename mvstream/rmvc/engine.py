@@ -1,11 +1,12 @@
 """Cluster a batch of views: factors, a graph, Eq. 7, a merge tree, a cut."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
 from mvstream.errors import TooFewInstancesError
-from mvstream.numerics.blocks import Floats, Ints, squared_norms
+from mvstream.numerics.blocks import Floats, Ints, Mask, squared_norms
 from mvstream.numerics.lowrank import orthonormalise
 from mvstream.numerics.stopwatch import Stopwatch
 from mvstream.rmvc.batch import Batch, gather
@@ -46,9 +47,9 @@ def cluster_views(views: Iterable[View], settings: Settings) -> Result:
         )
     watch.lap("join")
 
-    structured = _has_structure(x, joint, first, distinct, rng.spawn(1)[0])
+    looks_random = partial(_looks_random, x, joint, first, rng.spawn(1)[0])
+    structured = not looks_random(np.ones(len(x), bool))
     watch.lap("noise")
-    x = directions(x)
     edges = with_copies(_edges(x, joint, distinct, settings, rng), first)
     watch.lap("graph")
     solution = minimise(kernels, edges, settings)
@@ -58,7 +59,7 @@ def cluster_views(views: Iterable[View], settings: Settings) -> Result:
     candidates: tuple[Candidate, ...] = ()
     if structured or settings.clusters:
         tree = merge_tree(edges, solution.beta, first, rng)
-        candidates = vote(tree) if structured else ()
+        candidates = vote(tree, looks_random) if structured else ()
         count = settings.clusters or candidates[0].clusters
         labels = by_size(refine(keep_largest(tree.cut(count), count, x), edges, first))
         if tree.parts > count:
@@ -93,14 +94,16 @@ def cluster_views(views: Iterable[View], settings: Settings) -> Result:
     )
 
 
-def _has_structure(
-    x: Floats, joint: Joint, first: Ints, distinct: Ints, rng: np.random.Generator
+def _looks_random(
+    x: Floats, joint: Joint, first: Ints, rng: np.random.Generator, rows: Mask
 ) -> bool:
-    """A row that is a tenth of the data is structure. Predicted rows are a last resort."""
-    if np.bincount(first).max() > len(first) / 10:
-        return True
+    """A row that is a tenth of those chosen is structure. Predicted rows are a last resort."""
+    copies = np.bincount(first[rows])
+    if copies.max() > rows.sum() / 10:
+        return False
+    distinct = np.flatnonzero(copies)
     whole = distinct[~joint.predicted[distinct].any(axis=1)]
-    return not is_noise(x, whole if len(whole) >= SAMPLES[0] else distinct, rng)
+    return is_noise(x, whole if len(whole) >= SAMPLES[0] else distinct, rng)
 
 
 def _edges(
@@ -108,7 +111,7 @@ def _edges(
 ) -> Edges:
     k = settings.neighbours_for(len(distinct))
     if settings.graph == "joint":
-        return joint_edges(x if len(distinct) == len(x) else x[distinct], k, rng)
+        return joint_edges(directions(x if len(distinct) == len(x) else x[distinct]), k, rng)
     views = [joint.h[distinct, own] for own in joint.columns]
     return mutual_edges(views, joint.present[distinct], k, rng)
 

@@ -46,10 +46,14 @@ class Joint:
     """(n, m), the rows of `h` that are not the view's own."""
 
 
-def join(factors: list[Factor], places: list[Ints], n: int, rng: np.random.Generator) -> Joint:
+def join(
+    factors: list[Factor], places: list[Ints], n: int, screen: bool, rng: np.random.Generator
+) -> Joint:
     """Put each factor's rows at their places. `factors` is emptied, to free memory on the way.
 
-    At most half of an instance's views are replaced for being gross, the worst first.
+    With `screen`, rows at odds with their other views count as gross too.
+    A gross row is replaced only if at least half of its instance's views are not gross. Otherwise
+    there is little to replace it from, and it may well belong to a small, distant cluster.
     """
     bounds = np.cumsum([0, *(factor.h.shape[1] for factor in factors)])
     columns = tuple(slice(int(start), int(stop)) for start, stop in pairwise(bounds))
@@ -62,12 +66,12 @@ def join(factors: list[Factor], places: list[Ints], n: int, rng: np.random.Gener
         isolation[rows, v], remoteness[rows, v] = factor.isolation, factor.remoteness
 
     plain = present & (np.maximum(isolation, remoteness) <= 1)
-    oddness = np.maximum(isolation, _surprise(h, columns, plain, rng))
+    oddness = np.maximum(isolation, _surprise(h, columns, plain, rng)) if screen else isolation
     grossness = np.maximum(oddness, remoteness)
     gross = grossness > 1
-    worst = np.argsort(np.argsort(-grossness, axis=1), axis=1) < present.sum(axis=1)[:, None] // 2
+    doubted = gross & (2 * gross.sum(axis=1) <= present.sum(axis=1))[:, None]
     company = np.where(oddness > 1, np.int8(5), np.int8(3)) * gross
-    predicted = _predict(h, columns, gross & worst | ~present, company, rng)
+    predicted = _predict(h, columns, doubted | ~present, company, rng)
     return Joint(h, columns, present, np.where(predicted, grossness, oddness), predicted)
 
 

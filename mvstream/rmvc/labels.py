@@ -38,8 +38,9 @@ def refine(labels: Ints, edges: Edges, first: Ints) -> Ints:
         p, q, weight = edges.p[crossing], edges.q[crossing], np.tile(edges.weight[crossing], 2)
         rows, others, ties = sum_entries(np.append(p, q), labels[np.append(q, p)], weight, count)
         shares = np.bincount(labels, degrees, count) / degrees.sum()
+        shares *= planted_resolution(1 - weight.sum() / degrees.sum(), (shares**2).sum())
         at_home = degrees - np.bincount(rows, ties, n)
-        best = at_home - degrees * (shares[labels] - degrees / degrees.sum())
+        best = at_home - degrees * (shares[labels])
         gains = ties - degrees[rows] * shares[others]
         np.maximum.at(best, rows, gains)
         moves = gains == best[rows]
@@ -54,6 +55,15 @@ def refine(labels: Ints, edges: Edges, first: Ints) -> Ints:
             break
         labels = moved
     return labels
+
+
+def planted_resolution(inside: float, chance: float) -> float:
+    """The resolution at which modularity is the likelihood of a planted partition.
+
+    At resolution 1, a small cluster would eat into one that holds most of the rows.
+    """
+    within, between = max(inside, 1e-9) / chance, max(1 - inside, 1e-9) / max(1 - chance, 1e-9)
+    return float((within - between) / np.log(within / between)) if within > between else 1.0
 
 
 def by_size(labels: Ints) -> Ints:

@@ -11,6 +11,7 @@ from mvstream.numerics.eigen import block_width, leading_subspace
 from mvstream.numerics.graph import kernel_graph
 from mvstream.numerics.neighbours import nearest
 from mvstream.rmvc.edges import directions, effective_dimensions
+from mvstream.rmvc.joint import principal_scores
 
 FEWEST_ROWS = 30
 """Fewer rows cannot be told from noise either way, and are clustered."""
@@ -19,30 +20,35 @@ SAMPLES = (400, 4000, 20_000)
 LEADING = 8
 """The components tried first: faint structure is lost among all the others."""
 MODES = 6
-RESOLUTION = 1e-3
+BOXES = 2
+RESOLUTION = 2e-3
 """Eigenvalues are known no better than this."""
 
 
 def is_noise(x: Floats, rows: Ints, rng: np.random.Generator) -> bool:
-    """Whether some distinct rows of principal scores show no more structure than a box."""
+    """Whether some distinct rows of x show no more structure than a box."""
     if len(rows) < FEWEST_ROWS:
         return False
     for size in sorted({min(size, len(rows)) for size in SAMPLES}):
-        sample = x[rows[sample_indices(len(rows), size, rng)]]
-        for width in sorted({min(width, x.shape[1]) for width in (LEADING, size // 3)}):
-            part = sample[:, :width] - sample[:, :width].mean(axis=0)
-            box = (rng.random(part.shape, np.float32) - 0.5) * part.std(axis=0) * 12**0.5
-            if _has_bottleneck(part, box, rng) or _spacing(part, rng) < _spacing(box, rng) / 2:
+        sample = principal_scores(x[rows[sample_indices(len(rows), size, rng)]], x.shape[1], rng)
+        for width in sorted({min(width, sample.shape[1]) for width in (LEADING, size // 3)}):
+            if _differs_from_boxes(sample[:, :width], rng):
                 return False
     return True
 
 
-def _has_bottleneck(x: Floats, box: Floats, rng: np.random.Generator) -> bool:
-    """Compare the lowest Laplacian eigenvalues, allowing for how much they vary in noise."""
+def _differs_from_boxes(x: Floats, rng: np.random.Generator) -> bool:
+    """Compare the lowest Laplacian eigenvalues, with a margin for chance, and the spacing."""
     n, dimensions = len(x), effective_dimensions(x)
     k = min(int(np.clip(n / 10 / dimensions**2, 10, 30)), n // 4)
-    ratio = (_lowest_modes(x, k, rng) / _lowest_modes(box, k, rng)).min()
-    return bool(-np.log(ratio) > max((1.5 + 14 / dimensions) / np.sqrt(n), 0.2))
+    margin = np.exp(max((2 + 16 / dimensions) / np.sqrt(n), 0.2))
+    modes, spacing = _lowest_modes(x, k, rng), _spacing(x, rng)
+    sides = x.std(axis=0) * 12**0.5
+    boxes = ((rng.random(x.shape, np.float32) - 0.5) * sides for _ in range(BOXES))
+    return all(
+        2 * spacing < _spacing(box, rng) or (margin * modes < _lowest_modes(box, k, rng)).any()
+        for box in boxes
+    )
 
 
 def _lowest_modes(x: Floats, k: int, rng: np.random.Generator) -> Floats:

@@ -81,3 +81,12 @@ def test_the_result_does_not_depend_on_the_threads():
             results.append(cluster(views))
     for name in ("labels", "alpha", "outlier_score", "objective"):
         assert np.array_equal(*(getattr(result, name) for result in results))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("sizes", [(900, 70, 30), (700, 150, 150), (4000, 60)])
+def test_a_cluster_that_holds_most_rows_stays_whole(sizes, seed):
+    rng = np.random.default_rng(seed)
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    views = [7 * np.eye(4)[truth] + rng.normal(size=(len(truth), 4)) for _ in range(2)]
+    assert ari(cluster(views).labels, truth) > 0.99
