@@ -2,7 +2,15 @@ import pytest
 from click.testing import CliRunner
 
 from mvstream.cli.main import main
+from mvstream.numerics.blocks import threads
 from tests.cli.support import save_views
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_blas_thread():
+    """As in the product. BLAS pools that fight over the cores make tests many times slower."""
+    with threads(1):
+        yield
 
 
 @pytest.fixture

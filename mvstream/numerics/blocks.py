@@ -27,6 +27,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
+_count = ContextVar("count", default=1)
 
 
 @contextmanager
@@ -34,14 +35,20 @@ def threads(count: int | None = None) -> Iterator[None]:
     """Run the enclosed block work on `count` threads (see `thread_count`)."""
     count = thread_count(count)
     pool = ThreadPoolExecutor(count) if count > 1 else None
-    token = _pool.set(pool)
+    tokens = _pool.set(pool), _count.set(count)
     try:
         with threadpool_limits(1, user_api="blas"):
             yield
     finally:
-        _pool.reset(token)
+        _pool.reset(tokens[0])
+        _count.reset(tokens[1])
         if pool:
             pool.shutdown(cancel_futures=True)
+
+
+def current_threads() -> int:
+    """The count in force, for a library that has its own pool."""
+    return _count.get()
 
 
 def parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

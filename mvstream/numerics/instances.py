@@ -34,10 +34,10 @@ def match_instances(known: Ids, named: bool, view: View) -> tuple[Ids, Ints]:
             f"{view.name}: its ids count from 1, but the earlier views had none and count from 0; "
             "give ids in every view or in none"
         )
-    old, new = (known, ids) if known.dtype.kind == ids.dtype.kind else map(_text, (known, ids))
+    old, new = _alike(known, ids)
     if np.array_equal(old, new):
         return known, np.arange(rows)
-    places = _find(old, new)
+    places = locate(old, new)
     fresh = places < 0
     if fresh.all():
         raise BadInputError(
@@ -49,15 +49,13 @@ def match_instances(known: Ids, named: bool, view: View) -> tuple[Ids, Ints]:
     return np.concatenate([old, new[fresh]]) if fresh.any() else known, places
 
 
-def _text(ids: Ids) -> Ids:
-    if ids.dtype.kind == "S":
-        return ids
-    return ids.astype(f"S{max(len(str(ids.min())), len(str(ids.max())))}")
-
-
-def _find(old: Ids, new: Ids) -> Ints:
-    """The place of each new id among the old ones, or −1."""
-    keys = _keys(old, new)
+def locate(known: Ids, ids: Ids) -> Ints:
+    """The place of each id among the known ones, or −1."""
+    old, new = keys = _alike(known, ids)
+    if old.dtype.kind == "S":
+        hashes = [fingerprints(each, max(old.itemsize, new.itemsize)) for each in keys]
+        if np.diff(np.sort(hashes[0])).all():
+            keys = hashes[0], hashes[1]
     order, asking = np.argsort(keys[0]), np.argsort(keys[1])
     at = np.minimum(np.searchsorted(keys[0][order], keys[1][asking]), len(old) - 1)
     places = np.empty(len(new), np.intp)
@@ -65,13 +63,22 @@ def _find(old: Ids, new: Ids) -> Ints:
     return np.where(old[places] == new, places, -1)
 
 
-def _keys(old: Ids, new: Ids) -> tuple[Ids, Ids]:
-    """Stand-ins that sort fast: text ids hashed to integers, unless two old ones collide."""
-    if old.dtype.kind != "S":
-        return old, new
-    size = -(-max(old.itemsize, new.itemsize) // 8)
-    hashes = np.zeros(len(old) + len(new), np.uint64)
-    for word in np.concatenate([old, new], dtype=f"S{8 * size}").view("<u8").reshape(-1, size).T:
+def fingerprints(texts: Ids, width: int) -> Ints:
+    """64-bit hashes of texts of up to `width` bytes, which sort many times faster than they do."""
+    words = -(-width // 8)
+    hashes = np.zeros(len(texts), np.uint64)
+    for word in texts.astype(f"S{8 * words}").view("<u8").reshape(-1, words).T:
         hashes = (hashes ^ (hashes >> 29) ^ word) * np.uint64(0x9E3779B97F4A7C15)
-    collide = (np.diff(np.sort(hashes[: len(old)])) == 0).any()
-    return (old, new) if collide else (hashes[: len(old)], hashes[len(old) :])
+    return hashes
+
+
+def _alike(first: Ids, second: Ids) -> tuple[Ids, Ids]:
+    return (
+        (first, second) if first.dtype.kind == second.dtype.kind else (_text(first), _text(second))
+    )
+
+
+def _text(ids: Ids) -> Ids:
+    if ids.dtype.kind == "S":
+        return ids
+    return ids.astype(f"S{max(len(str(ids.min())), len(str(ids.max())))}")

@@ -45,6 +45,8 @@ class Catalog:
     entries: dict[str, Entry]
     default: str | None = None
     """The key or glob that a bare file stands for, where the format says so."""
+    alternative: str | None = None
+    """Another reading of the default, used if just that has the rows expected."""
 
     def name_of(self, key: str) -> str:
         return f"{self.name}:{key}" if key else self.name

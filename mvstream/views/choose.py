@@ -10,6 +10,8 @@ from mvstream.views.catalog import Catalog, Entry
 from mvstream.views.names import is_truth_name, natural
 
 ID_NAMES = ("ids", "id", "IDs", "ID", "Ids", "Id", "IDS")
+TABLES = ("text table", "Parquet")
+"""Their ids are a column, which the reader has chosen."""
 
 
 def choose_views(catalog: Catalog, key: str | None, ids_key: str | None) -> list[Entry]:
@@ -47,8 +49,8 @@ def entries_under(catalog: Catalog, key: str | None) -> list[Entry]:
 
 def ids_entry(catalog: Catalog, view: Entry, ids_key: str | None) -> Entry | None:
     """The array that names a view's rows: beside it, or in the nearest group above."""
-    if ids_key is None and view.ids_key is not None:
-        return catalog.entries[view.ids_key]
+    if catalog.format in TABLES or (ids_key is None and view.ids_key is not None):
+        return None if view.ids_key is None else catalog.entries[view.ids_key]
     groups = view.key.split("/")[:-1]
     for depth in range(len(groups), -1, -1):
         for name in ID_NAMES if ids_key is None else (ids_key.strip("/"),):
@@ -105,9 +107,9 @@ def _evident(catalog: Catalog, pool: list[Entry]) -> list[Entry]:
     groups = {entry.key.rpartition("/")[0] for entry in grouped}
     shapes = {entry.shape for entry in grouped}
     # Loose matrices of the same shapes are the group's views saved a second time.
-    if len(groups) == 1 and all(entry.shape in shapes for entry in matrices):
-        if len(grouped) == len(matrices) or len(grouped) * 2 == len(matrices) > 2:
-            return [entry for entry in pool if entry.key.rpartition("/")[0] in groups]
+    copies = len(grouped) == len(matrices) or len(grouped) * 2 == len(matrices) > 2
+    if len(groups) == 1 and copies and all(entry.shape in shapes for entry in matrices):
+        return [entry for entry in pool if entry.key.rpartition("/")[0] in groups]
     raise BadInputError(
         f"{catalog.name}: holds several matrices: {catalog.listing()}; "
         f"name one as {catalog.name}:KEY, or several with a glob such as '{catalog.name}:*'"

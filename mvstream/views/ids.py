@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError
 from mvstream.limits import MAX_ID_BYTES
+from mvstream.numerics.instances import fingerprints
 from mvstream.view import Ids
 
 
@@ -111,20 +112,8 @@ def _plain_integers(text: NDArray[np.bytes_]) -> NDArray[np.int64] | None:
 
 
 def _first_repeat(ids: Ids) -> Any:
-    if ids.dtype.kind == "S" and _fingerprints_differ(ids):
+    if ids.dtype.kind == "S" and np.diff(np.sort(fingerprints(ids, ids.itemsize))).all():
         return None
     ordered = np.sort(ids)
     repeats = np.flatnonzero(ordered[1:] == ordered[:-1])
     return ordered[repeats[0]] if len(repeats) else None
-
-
-def _fingerprints_differ(ids: Ids) -> bool:
-    """Prove texts distinct by 64-bit hashes, which sort many times faster than they do."""
-    words = -(-ids.itemsize // 8)
-    hashes = np.zeros(len(ids), np.uint64)
-    for word in ids.astype(f"S{8 * words}").view(np.uint64).reshape(-1, words).T:
-        hashes ^= hashes >> np.uint64(29)
-        hashes *= np.uint64(0x9E3779B97F4A7C15)
-        hashes += word
-    hashes.sort()
-    return bool((hashes[1:] != hashes[:-1]).all())

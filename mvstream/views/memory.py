@@ -49,9 +49,8 @@ def _index_ids(index: Any) -> Any:
 
 
 def _frame_values(frame: Any, name: str) -> Any:
-    if hasattr(frame, "sparse") and len(frame.columns):
-        if all(dtype.fill_value == 0 for dtype in frame.dtypes):
-            return frame.sparse.to_coo()
+    if {getattr(dtype, "fill_value", None) for dtype in frame.dtypes} == {0}:
+        return frame.sparse.to_coo()
     for column, dtype in frame.dtypes.items():
         if dtype.kind not in REAL_KINDS:
             raise BadInputError(

@@ -75,6 +75,12 @@ def plan(
     catalog: Catalog, key: str | None, options: ReadOptions, rows: int | None
 ) -> list[Reading]:
     """Choose the entries, their ids and their orientation, from names and shapes."""
+    if (
+        key is None
+        and catalog.alternative
+        and catalog.entries[catalog.alternative].shape[0] == rows
+    ):
+        key = catalog.alternative
     with failures_named(catalog.name, catalog.source):
         entries = choose_views(catalog, key, options.ids)
         ids = [ids_entry(catalog, entry, options.ids) for entry in entries]

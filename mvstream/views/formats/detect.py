@@ -1,5 +1,6 @@
 """Tell an input's format by its signature, and hand it to that format's reader."""
 
+import mmap
 import os
 import shutil
 import tempfile
@@ -71,7 +72,29 @@ def _listed(source: Source, options: ReadOptions, cleanup: ExitStack) -> Catalog
 
         return npz.catalog(source, cleanup)
     if any(head.startswith(HDF5_MAGIC, offset) for offset in (0, 512, 1024, 2048, 4096)):
-        from mvstream.views.formats import hdf5
+        from mvstream.views.formats import anndata, hdf5, matlab
 
-        return hdf5.catalog(source, hdf5.open_file(source, cleanup))
-    raise ValueError("its format is not known")
+        if source.path is None:
+            _refuse_joined(source)
+        file = hdf5.open_file(source, cleanup)
+        if head.startswith(b"MATLAB"):
+            return matlab.catalog_v73(source, file)
+        return (anndata if anndata.is_annotated(file) else hdf5).catalog(source, file)
+    if head.startswith(b"MATLAB") and head[126:128] in (b"IM", b"MI"):
+        from mvstream.views.formats import matlab
+
+        return matlab.catalog_v5(source)
+    if source.path and source.path.suffix.lower() in BINARY_SUFFIXES:
+        raise ValueError(f"it does not begin as a {source.path.suffix} file does")
+    from mvstream.views.tables.catalog import catalog
+
+    return catalog(source, head, options, cleanup)
+
+
+def _refuse_joined(source: Source) -> None:
+    """HDF5 would read the first of several files that were piped together, and drop the rest."""
+    with mmap.mmap(source.file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if content.find(HDF5_MAGIC, content.find(HDF5_MAGIC) + 1) >= 0:
+            raise BadInputError(
+                f"{source.name}: is several files joined into one; give them one by one"
+            )

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -103,10 +104,9 @@ def load_dataset(source: Source, key: str, dataset: h5py.Dataset) -> Any:
         return dataset[...]
     offset, dtype = dataset.id.get_offset(), dataset.dtype
     here = source.path is not None and dataset.file.filename == str(source.path)
-    if offset and here and dtype.kind in REAL_KINDS:
-        if dataset.id.get_type() == h5py.h5t.py_create(dtype):
-            # h5py would let only one thread read at a time.
-            return lazy.DiskMatrix(source, lazy.RawArray(source, offset, dataset.shape, dtype))
+    plain = dtype.kind in REAL_KINDS and dataset.id.get_type() == h5py.h5t.py_create(dtype)
+    if offset and here and plain:  # h5py would let only one thread read at a time
+        return lazy.DiskMatrix(source, lazy.RawArray(source, offset, dataset.shape, dtype))
     return lazy.DiskMatrix(source, dataset)
 
 
@@ -117,8 +117,12 @@ def _check_written(name: str, dataset: h5py.Dataset) -> None:
             -(-size // step) for size, step in zip(dataset.shape, dataset.chunks, strict=True)
         )
         whole = dataset.id.get_num_chunks() >= math.prod(counts)
+    elif dataset.is_virtual:
+        folder = Path(dataset.file.filename).parent
+        files = {part.file_name for part in dataset.virtual_sources()} - {"."}
+        whole = all((folder / file).exists() or Path(file).exists() for file in files)
     else:
-        whole = not dataset.size or dataset.is_virtual or dataset.id.get_storage_size() > 0
+        whole = not dataset.size or dataset.id.get_storage_size() > 0
     if not (whole or (dataset.dtype.kind == "f" and np.isnan(dataset.fillvalue))):
         raise BadInputError(
             f"{name}: some or all of its values were never written; "
