@@ -15,6 +15,8 @@ LONGEST = 4.0
 """A cut gains nothing by lasting longer: which of two wide gaps is wider says little."""
 CLEAR = 1.0
 """The span of a cut that is plainly there."""
+FIRM = 3.5
+"""The span of a cut that is beyond doubt."""
 DOMINANT = 0.6
 MODULARITY_POWER = 1.5
 COUNT_POWER = -0.15
@@ -26,7 +28,8 @@ def vote(tree: Tree, is_noise: Callable[[Mask], bool]) -> tuple[Candidate, ...]:
     """The best supported counts.
 
     A cut's own weight grows with its persistence and its modularity. It gives that weight to
-    every cut, itself included, by how alike the two are.
+    every cut, itself included, by how alike the two are. That blurs nearly equal cuts, so the
+    finest firm one that is like the winner takes its place.
     """
     cuts, spans = persistent_cuts(tree)
     standing = tree.chance[cuts] >= _least_chance(tree, cuts[spans >= CLEAR], is_noise)
@@ -36,6 +39,9 @@ def vote(tree: Tree, is_noise: Callable[[Mask], bool]) -> tuple[Candidate, ...]:
     own = np.minimum(spans, LONGEST) * modularity**MODULARITY_POWER * counts**COUNT_POWER
     likeness = nested_rand_index(chance) ** LIKENESS_POWER
     support = likeness @ own
+    winner, firm = support.argmax(), np.flatnonzero(spans >= FIRM)
+    if len(near := firm[likeness[winner, firm] >= 0.5]):
+        support[[winner, near[0]]] = support[[near[0], winner]]
     chosen: list[int] = []
     for cut in np.argsort(-support, kind="stable"):
         fresh = (likeness[cut, chosen] < 0.5).all() and (counts[cut] > 1 or not chosen)

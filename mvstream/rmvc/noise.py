@@ -1,7 +1,8 @@
 """Tell clusters from noise, which a neighbour graph cuts into pieces just as readily.
 
 The yardstick is a uniform box with the data's variances, which is easier to cut than a bell. Data
-has structure if it has narrower bottlenecks than the box, or much closer neighbours.
+has structure if it has narrower bottlenecks than the box, closer neighbours, or a main axis that
+splits more cleanly.
 """
 
 import numpy as np
@@ -38,17 +39,28 @@ def is_noise(x: Floats, rows: Ints, rng: np.random.Generator) -> bool:
 
 
 def _differs_from_boxes(x: Floats, rng: np.random.Generator) -> bool:
-    """Compare the lowest Laplacian eigenvalues, with a margin for chance, and the spacing."""
+    """Three comparisons, each with a margin for chance."""
     n, dimensions = len(x), effective_dimensions(x)
     k = min(int(np.clip(n / 10 / dimensions**2, 10, 30)), n // 4)
     margin = np.exp(max((2 + 16 / dimensions) / np.sqrt(n), 0.2))
     modes, spacing = _lowest_modes(x, k, rng), _spacing(x, rng)
+    if _split_remainder(x[:, 0]) < 0.25 * np.exp(-max(4 / np.sqrt(n), 0.1)):
+        return True
+    spacing *= np.exp(max(8 / np.sqrt(n) / dimensions, 0.25 / dimensions, 0.1))
     sides = x.std(axis=0) * 12**0.5
     boxes = ((rng.random(x.shape, np.float32) - 0.5) * sides for _ in range(BOXES))
     return all(
-        2 * spacing < _spacing(box, rng) or (margin * modes < _lowest_modes(box, k, rng)).any()
+        spacing < _spacing(box, rng) or (margin * modes < _lowest_modes(box, k, rng)).any()
         for box in boxes
     )
+
+
+def _split_remainder(values: Floats) -> float:
+    """The share of the variance that the best split in two leaves; a uniform column keeps 1/4."""
+    ranked, n = np.sort(values - values.mean(dtype=np.float64)), len(values)
+    sizes = np.arange(1, n)
+    between = np.cumsum(ranked)[:-1] ** 2 * n / (sizes * (n - sizes))
+    return float(1 - between.max() / (ranked**2).sum())
 
 
 def _lowest_modes(x: Floats, k: int, rng: np.random.Generator) -> Floats:
@@ -59,5 +71,5 @@ def _lowest_modes(x: Floats, k: int, rng: np.random.Generator) -> Floats:
 
 def _spacing(x: Floats, rng: np.random.Generator) -> float:
     """The median distance to the third neighbour."""
-    _, squares = nearest(x[:: len(x) // 400 + 1], x, 4, rng, reach=len(x))
+    _, squares = nearest(x[:: len(x) // 4000 + 1], x, 4, rng, reach=len(x))
     return float(np.sqrt(np.sort(squares[:, -1])[len(squares) // 2]))

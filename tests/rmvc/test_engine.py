@@ -54,6 +54,13 @@ def test_noise_has_no_structure(kind, n, widths):
     assert "no structure" in result.warnings[0]
 
 
+@pytest.mark.parametrize("n", [300, 2000])
+@pytest.mark.parametrize("centres", [[(0, 0), (3.6, 3.6)], [(0, 0), (6, 0), (3, 5.2)]])
+def test_groups_that_touch_in_a_plane_are_not_noise(centres, n):
+    x = np.array(centres)[np.arange(n) % len(centres)]
+    assert cluster([x + np.random.default_rng(0).normal(size=x.shape)]).clusters == len(centres)
+
+
 def test_a_count_asked_of_noise_is_given_with_a_warning():
     result = cluster([np.random.default_rng(0).normal(size=(300, 5))], clusters=4)
     assert result.clusters == 4
