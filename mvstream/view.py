@@ -37,3 +37,13 @@ class View:
 def public_ids(ids: Ids) -> NDArray[Any]:
     """A copy as users expect it: integers, or text."""
     return np.strings.decode(ids, "utf-8") if ids.dtype.kind == "S" else ids.copy()
+
+
+def view_notes(view: View, named: bool, constant: bool) -> list[str]:
+    """What to tell the user of a view. `named` is whether an earlier one had ids."""
+    notes = list(view.notes)
+    if named and view.ids is None:
+        notes.append("it has no ids, so its rows are matched to the instances by position")
+    if constant:
+        notes.append("every column is constant, so it changes nothing; is the sensor dead?")
+    return notes

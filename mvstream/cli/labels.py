@@ -1,11 +1,10 @@
 """`mvstream labels`."""
 
-import sys
 from pathlib import Path
 
 import click
 
-from mvstream.cli.messages import printable
+from mvstream.cli.messages import show_csv
 from mvstream.cli.options import PATH, load_numpy, state_argument
 
 
@@ -36,10 +35,5 @@ def command(state: Path, output: Path | None) -> None:
     checkpoint = load(state, kernels=False)
     if output and output != Path("-"):
         export_labels(checkpoint, state, output)
-    elif sys.stdout.isatty():
-        for block in labels_csv(checkpoint.state):
-            click.echo(
-                "\n".join(map(printable, block.decode(errors="replace").split("\n"))), nl=False
-            )
     else:
-        sys.stdout.buffer.writelines(labels_csv(checkpoint.state))
+        show_csv(labels_csv(checkpoint.state))

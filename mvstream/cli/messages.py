@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterable
 
 import click
 
@@ -22,6 +23,17 @@ def count(number: int, noun: str) -> str:
 def show(text: str) -> None:
     """Print a line of a command's result."""
     click.echo(printable(text), sys.stdout)
+
+
+def show_csv(blocks: Iterable[bytes]) -> None:
+    """Print CSV: byte for byte, except on a terminal."""
+    if sys.stdout.isatty():
+        for block in blocks:
+            lines = block.decode(errors="replace").split("\n")
+            click.echo("\n".join(map(printable, lines)), nl=False)
+    else:
+        sys.stdout.buffer.writelines(blocks)
+        sys.stdout.flush()
 
 
 def say(text: str) -> None:

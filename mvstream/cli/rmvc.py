@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mvstream.cli.config import config_option, given
-from mvstream.cli.messages import count, printable, say, warn
+from mvstream.cli.messages import count, say, show_csv, warn
 from mvstream.cli.options import (
     CLUSTERS,
     PATH,
@@ -21,6 +21,7 @@ from mvstream.cli.options import (
     views_argument,
 )
 from mvstream.cli.reading import read_options
+from mvstream.cli.report import check_report
 from mvstream.errors import SettingsError, WriteError
 from mvstream.rmvc.settings import Settings
 from mvstream.store.atomic import replacing, writing
@@ -45,6 +46,7 @@ NOT_TEXT = (".npy", ".npz", ".h5", ".hdf5", ".h5ad", ".h5mu", ".mat", ".parquet"
 @click.option(
     "-o", "--output", type=PATH, metavar="FILE", help="Write the CSV here, not to stdout."
 )
+@click.option("--report", type=PATH, metavar="FILE.html", help="Also draw the result on a page.")
 @click.option("--seed", type=int, metavar="N", help="Seed of every random choice.  [default: 0]")
 @config_option(Settings)
 @json_option
@@ -55,6 +57,7 @@ def command(
     views: tuple[str, ...],
     clusters: int | None,
     output: Path | None,
+    report: Path | None,
     seed: int | None,
     configured: dict[str, Any],
     as_json: bool,
@@ -82,9 +85,16 @@ def command(
         from mvstream.rmvc.engine import cluster_views
         from mvstream.views.read import read_all
 
-        if output:
-            check_output(output, views)
+        if report:
+            check_report(report)
+        for path in filter(None, (output, report)):
+            _check_output(path, views)
         result = cluster_views(read_all(views, reading), settings)
+        if report:
+            from mvstream.report.batch import batch_page
+
+            with replacing(report) as file:
+                file.write(batch_page(result))
     if output or not as_json:
         _write_table(result, output)
     if as_json:
@@ -96,7 +106,7 @@ def command(
             say(line)
 
 
-def check_output(path: Path, views: tuple[str, ...]) -> None:
+def _check_output(path: Path, views: tuple[str, ...]) -> None:
     """Refuse, before any work is done, a path that holds an input or a model, or cannot be made."""
     with writing(path):
         Path(os.path.realpath(path)).parent.stat()
@@ -128,13 +138,8 @@ def _write_table(result: "Result", output: Path | None) -> None:
     if output:
         with replacing(output) as file:
             file.writelines(blocks)
-    elif sys.stdout.isatty():
-        for block in blocks:
-            lines = block.decode(errors="replace").split("\n")
-            click.echo("\n".join(map(printable, lines)), nl=False)
     else:
-        sys.stdout.buffer.writelines(blocks)
-        sys.stdout.flush()
+        show_csv(blocks)
 
 
 def _describe(result: "Result") -> list[str]:

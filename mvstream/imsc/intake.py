@@ -19,7 +19,7 @@ from mvstream.numerics.instances import match_instances
 from mvstream.numerics.kernels import fourier_factor, linear_factor, nystroem_factor
 from mvstream.numerics.prepare import Prepared, prepare
 from mvstream.numerics.stopwatch import Stopwatch
-from mvstream.view import View
+from mvstream.view import View, view_notes
 
 LEAST_EVIDENCE = 1e-20
 """Fading stops here, so that an instance once measured is never taken for unmeasured."""
@@ -38,13 +38,9 @@ def absorb(state: State, view: View, weight: float = 1.0) -> tuple[State, Intake
 
     n = len(ids)
     kernels = [_pad(kernel, n) for kernel in state.kernels]
-    warnings = list(view.notes)
-    if view.ids is None and state.named:
-        warnings.append("it has no ids, so its rows are matched to the instances by position")
+    warnings = view_notes(view, state.named, prepared.constant)
     alignment, doubtful, granted, solvers = None, True, 0.0, {}
-    if prepared.constant:
-        warnings.append("every column is constant, so it changes nothing; is the sensor dead?")
-    else:
+    if not prepared.constant:
         factor = scatter(_factor(prepared, settings, rng), places, n)
         evidence = scatter(prepared.present * np.float32(weight), places, n)
         new = BaseKernel(factor, np.ones(factor.shape[1]), evidence, weight, 1, number, False)

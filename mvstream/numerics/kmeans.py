@@ -58,3 +58,14 @@ def spread_centres(x: Floats, count: int, rng: np.random.Generator, mass: Floats
         gaps = after[best]
         chosen.append(tried[best])
     return x[chosen]
+
+
+def split_remainder(ranked: Floats, fewest: int) -> Floats:
+    """The share of each sorted row's variance left by its best split in two parts of `fewest` up.
+
+    That is 36% for normal values, and 25% for uniform ones.
+    """
+    n = ranked.shape[1]
+    ranked, sizes = ranked - ranked.mean(axis=1, keepdims=True), np.arange(fewest, n - fewest + 1)
+    between = np.cumsum(ranked, axis=1)[:, sizes - 1] ** 2 * (n / (sizes * (n - sizes)))
+    return 1 - between.max(axis=1) / (squared_norms(ranked) + 1e-300)

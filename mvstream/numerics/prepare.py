@@ -12,15 +12,14 @@ from typing import Any
 import numpy as np
 
 from mvstream.errors import BadInputError
-from mvstream.numerics.blocks import Floats, Ints, Mask, map_blocks, sample_indices
+from mvstream.numerics.blocks import Ints, Mask, map_blocks, sample_indices
+from mvstream.numerics.scaling import as_array, as_csr, standardiser, tf_idf
 from mvstream.view import Matrix, View
 
 SPARSE_DENSITY = 0.2
 SPARSE_COLUMNS = 50
 SAMPLE_ROWS = 4096
 SAMPLE_VALUES = 4_000_000
-FAR = 3.0
-"""Beyond this many deviations a value grows only as its logarithm, so that no one cell decides."""
 
 
 @dataclass(frozen=True)
@@ -83,106 +82,6 @@ def prepare(view: View, rng: np.random.Generator, reweigh: bool = True) -> Prepa
     return Prepared(matrix, scale, sparse, scale(raw), present, int(nans[rows].sum()), width)
 
 
-def standardiser(sample: Any, reweigh: bool) -> Callable[[Any], Floats]:
-    """Fit x ↦ (x − mean) / deviation on the columns that vary.
-
-    The moments are those of values held within fences, so one wild value cannot flatten a column.
-    """
-    x = sample.astype(np.float64)
-    high, low = np.fmax.reduce(x), np.fmin.reduce(x)
-    varying = np.flatnonzero(high > low)
-    columns = slice(None) if len(varying) == x.shape[1] else varying
-    x = x[:, columns]
-
-    ranked = np.sort(x[:: len(x) // 512 + 1].T)
-    last = np.maximum((~np.isnan(ranked)).sum(axis=1) - 1, 0)
-    tail = (last + 99) // 100
-    lower, upper = (ranked[np.arange(len(ranked)), at] for at in (tail, last - tail))
-    fenced = upper > lower
-    low = np.where(fenced, np.maximum(lower - 3 * (upper - lower), low[columns]), low[columns])
-    high = np.where(fenced, np.minimum(upper + 3 * (upper - lower), high[columns]), high[columns])
-    np.clip(x, low, high, out=x)
-    x -= low
-    x /= high - low
-    mean, deviation = (np.nanmean, np.nanstd) if np.isnan(x).any() else (np.mean, np.std)
-    centre, spread = low + mean(x, axis=0) * (high - low), deviation(x, axis=0) * (high - low)
-    boost = _two_mode_boost(x[:: len(x) // 512 + 1]).astype(np.float32)
-    boosted = np.flatnonzero((boost > 1) & reweigh)
-    if not reweigh:
-        spread[:] = spread.max(initial=0)
-    # Centre in the precision that the values came in, unless they are too far from 1 for it.
-    moderate = np.all((spread > 1e-30) & (spread < 1e30))
-    precision = np.result_type(sample.dtype, np.float32) if moderate else np.dtype(np.float64)
-    centre, factor = centre.astype(precision), (1 / spread).astype(precision)
-    far = FAR if reweigh else 100 * FAR
-
-    def standardise(block: Any) -> Floats:
-        with np.errstate(over="ignore"):
-            z = _dense(block)[:, columns] - centre
-            z *= factor
-        odd = np.flatnonzero(~(np.abs(z) <= far))
-        values = np.nan_to_num(z.take(odd))
-        beyond = np.maximum(np.abs(values) - far, 0)
-        z.put(odd, np.sign(values) * (far + np.log1p(beyond)))
-        z[:, boosted] *= boost[boosted]
-        return z.astype(np.float32, copy=False)
-
-    return standardise
-
-
-def _two_mode_boost(x: Floats) -> Floats:
-    """1 to 6 for each column: above 1 if its values form two clear heaps.
-
-    Such a column's deviation is mostly the gap between the heaps, so plain standardising would
-    shrink just what tells groups apart. The best split in two leaves 36% of a normal column's
-    variance and 25% of a uniform one's. Flags and codes, being mostly ties, get no boost.
-    """
-    n = len(x)
-    if n < 50:
-        return np.ones(x.shape[1])
-    ranked = np.sort(np.nan_to_num(x - np.nan_to_num(np.fmin.reduce(x))).T)
-    ranked -= ranked.mean(axis=1, keepdims=True)
-    sizes = np.arange(1, n)
-    between = np.cumsum(ranked, axis=1)[:, :-1] ** 2 * (n / (sizes * (n - sizes)))
-    left = 1 - between[:, n // 10 : -n // 10].max(axis=1) / ((ranked**2).sum(axis=1) + 1e-300)
-    untied = (ranked[:, n // 5 :] > ranked[:, : -(n // 5)]).all(axis=1)
-    return np.where(untied, (0.2 / np.clip(left, 0.06, 0.2)) ** 1.5, 1)
-
-
-def tf_idf(sample: Any, reweigh: bool) -> Callable[[Any], Any]:
-    """Fit x ↦ sign(x) log(1 + |x| / median |x|) · idf, then unit rows, on the columns that vary."""
-    from scipy.sparse import csr_array
-
-    n = sample.shape[0]
-    columns, first, column, frequency = np.unique(
-        sample.indices, return_index=True, return_inverse=True, return_counts=True
-    )
-    differs = np.bincount(column, sample.data != sample.data[first][column])
-    varying = (frequency < n) | (differs > 0)
-    if (frequency[varying] == n).all():
-        frequency = np.zeros_like(frequency)
-    columns, idf = columns[varying], np.log((1 + n) / (1 + frequency[varying]))
-    typical = np.median(np.abs(sample.data[varying[column]])) if varying.any() else 1.0
-    place = np.zeros(sample.shape[1], np.int32)
-    place[columns] = np.arange(1, len(columns) + 1)
-    idf = np.append(0, idf)
-
-    def weigh(block: Any) -> Any:
-        x = _compressed(block)
-        at = place[x.indices]
-        values = x.data / typical
-        if reweigh:
-            values = np.copysign(np.log1p(np.abs(values)), values) * idf[at]
-            row = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
-            values /= np.maximum(np.sqrt(np.bincount(row, values**2)), 1e-300)[row]
-        weighted = csr_array(
-            (values.astype(np.float32), at, x.indptr), shape=(x.shape[0], len(idf))
-        )
-        return weighted[:, 1:]
-
-    return weigh
-
-
 def _count_cells(block: Any, offset: int, name: str) -> Ints:
     """The NaN cells and the other non-zero cells in each row. Infinity is refused."""
     if isinstance(block, np.ndarray):
@@ -211,7 +110,7 @@ def _take_rows(matrix: Matrix, chosen: Ints, width: int, sparse: bool) -> Any:
         if start == stop:
             return None
         part = matrix[rows][chosen[start:stop] - rows.start]
-        return _compressed(part) if sparse else _dense(part)
+        return as_csr(part) if sparse else as_array(part)
 
     parts = [part for part in map_blocks(take, matrix.shape[0], width) if part is not None]
     if not sparse:
@@ -219,17 +118,3 @@ def _take_rows(matrix: Matrix, chosen: Ints, width: int, sparse: bool) -> Any:
     from scipy.sparse import vstack
 
     return vstack(parts, format="csr")
-
-
-def _dense(block: Any) -> Any:
-    return block if isinstance(block, np.ndarray) else block.toarray()
-
-
-def _compressed(block: Any) -> Any:
-    """A float64 CSR copy that stores neither zeros nor NaN."""
-    from scipy.sparse import csr_array
-
-    x = csr_array(block.astype(np.float64))
-    x.data[np.isnan(x.data)] = 0
-    x.eliminate_zeros()
-    return x

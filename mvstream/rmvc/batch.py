@@ -11,7 +11,7 @@ from mvstream.numerics.stopwatch import Stopwatch
 from mvstream.rmvc.intake import Factor, take_in
 from mvstream.rmvc.joint import Joint, join
 from mvstream.rmvc.settings import Settings
-from mvstream.view import Ids, View
+from mvstream.view import Ids, View, view_notes
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,8 @@ def gather(
         watch.lap("read")
         ids, rows = match_instances(ids, named, view)
         factor = take_in(view, settings, np.random.default_rng([settings.seed, len(factors), 1]))
-        notes = list(view.notes)
-        if named and view.ids is None:
-            notes.append("it has no ids, so its rows are matched to the instances by position")
-        if factor is None:
-            notes.append("every column is constant, so it changes nothing; is the sensor dead?")
-        else:
+        notes = view_notes(view, named, constant=factor is None)
+        if factor is not None:
             varying.append(len(names))
             factors.append(factor)
             places.append(rows)

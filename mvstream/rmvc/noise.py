@@ -10,6 +10,7 @@ import numpy as np
 from mvstream.numerics.blocks import Floats, Ints, sample_indices
 from mvstream.numerics.eigen import block_width, leading_subspace
 from mvstream.numerics.graph import kernel_graph
+from mvstream.numerics.kmeans import split_remainder
 from mvstream.numerics.neighbours import nearest
 from mvstream.rmvc.edges import directions, effective_dimensions
 from mvstream.rmvc.joint import principal_scores
@@ -44,7 +45,8 @@ def _differs_from_boxes(x: Floats, rng: np.random.Generator) -> bool:
     k = min(int(np.clip(n / 10 / dimensions**2, 10, 30)), n // 4)
     margin = np.exp(max((2 + 16 / dimensions) / np.sqrt(n), 0.2))
     modes, spacing = _lowest_modes(x, k, rng), _spacing(x, rng)
-    if _split_remainder(x[:, 0]) < 0.25 * np.exp(-max(4 / np.sqrt(n), 0.1)):
+    [remainder] = split_remainder(np.sort(x[:, 0])[None].astype(np.float64), 1)
+    if remainder < 0.25 * np.exp(-max(4 / np.sqrt(n), 0.1)):
         return True
     spacing *= np.exp(max(8 / np.sqrt(n) / dimensions, 0.25 / dimensions, 0.1))
     sides = x.std(axis=0) * 12**0.5
@@ -53,14 +55,6 @@ def _differs_from_boxes(x: Floats, rng: np.random.Generator) -> bool:
         spacing < _spacing(box, rng) or (margin * modes < _lowest_modes(box, k, rng)).any()
         for box in boxes
     )
-
-
-def _split_remainder(values: Floats) -> float:
-    """The share of the variance that the best split in two leaves; a uniform column keeps 1/4."""
-    ranked, n = np.sort(values - values.mean(dtype=np.float64)), len(values)
-    sizes = np.arange(1, n)
-    between = np.cumsum(ranked)[:-1] ** 2 * n / (sizes * (n - sizes))
-    return float(1 - between.max() / (ranked**2).sum())
 
 
 def _lowest_modes(x: Floats, k: int, rng: np.random.Generator) -> Floats:

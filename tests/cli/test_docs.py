@@ -65,7 +65,7 @@ def test_the_config_example(run):
 def test_commands_options_keys_and_codes_are_listed(stream):
     options = [
         flag
-        for name in ("init", "update", "labels", "status", "rollback")
+        for name in COMMANDS
         for option in main.get_command(None, name).params
         if isinstance(option, click.Option)
         for flag in option.opts

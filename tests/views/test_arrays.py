@@ -116,7 +116,7 @@ def test_every_storage_gives_the_same_values_and_hash(monkeypatch, large):
         hashes.add(content_hash(view))
     np.save("other.npy", A + 1e-12)
     assert len(hashes) == 1
-    assert content_hash(read("other.npy")[0][0]) not in hashes
+    assert hashes.isdisjoint(map(content_hash, read_views("other.npy", ReadOptions())))
 
 
 @pytest.mark.parametrize("kind", ["npy", "npz", "h5"])

@@ -37,6 +37,7 @@ SAME = {
     "title": "Pump survey, 3 May\n\n" + CLEAN,
     "padded title": lines("Pump survey,,,,", ",,,,", HEADER, *LINES, ",,,,"),
     "units": lines(HEADER, ",kPa,K,m/s,Hz", *LINES),
+    "dashes for units": lines(HEADER, ",-,-,-,-", *LINES),
     "blank rows": lines("", HEADER, *LINES[:5], "", "  ", *LINES[5:], "", ""),
     "spaces after commas": CLEAN.replace(",", ", "),
     "trailing commas": CLEAN.replace("\n", ",\n"),
@@ -44,6 +45,8 @@ SAME = {
     "unnamed index": FRAME.to_csv(index_label=""),
     "numbered columns": FRAME.set_axis(range(4), axis=1).to_csv(index_label=""),
     "a counter beside the ids": FRAME.reset_index().to_csv(),
+    "typeset minus": CLEAN.replace("-", "−"),
+    "decomposed accents": CLEAN.replace("é", "e\u0301"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -102,6 +105,7 @@ def test_an_empty_row_is_an_instance_if_the_count_says_so():
         ("timestamp", 1.7e9 + np.arange(30)),
         ("t", np.arange(30) / 2),
         ("when", "2026-05-03 10:00"),
+        ("Remarks", "checked"),
         ("site_id", CLASSES),
     ],
 )
@@ -143,6 +147,9 @@ BAD = {
     "decimals or thousands": lines("a;b", "1,234;7", "987;2", "12,500;4"),
     "columns or mark decimals": lines("1,5;2,1", "2,5;3,2", "3,5;4,4"),
     "'a' holds text, such as '5 kg'": lines("id,a,b", "1,5 kg,1", "2,5 kg,2"),
+    "such as '5.1 kg'": lines("a,b", "5.1 kg,1", "5.2 kg,2"),
+    "sums up the others": lines(HEADER, *LINES, "Total,1,2,3,4"),
+    "'pump é0' is repeated": lines(HEADER, *LINES, LINES[0]),
     "is repeated": lines("id,a", "7,1.5", "8,2", "7,3"),
     "has no id": lines("id,a", "7,1.5", ",2", "9,3"),
     "quote|fields": lines(HEADER, *LINES[:9], '"x,1,2,3,4', *LINES[9:]),

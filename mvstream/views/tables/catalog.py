@@ -20,6 +20,7 @@ from mvstream.views.tables.header import find_header
 from mvstream.views.tables.roles import Column, feature_columns, id_column
 
 WITH_EMPTY_ROWS = "with-empty-rows"
+TOTALS = ("total", "totals", "total:", "grand total", "sum", "mean", "average")
 
 
 def catalog(source: Source, head: bytes, options: ReadOptions, cleanup: ExitStack) -> Catalog:
@@ -42,16 +43,23 @@ def _entries(source: Source, grid: Grid, options: ReadOptions) -> list[Entry]:
         Column(at, names[at] if names else None, cells)
         for at, cells in enumerate(zip(*body, strict=True))
     ]
-    cells = ", ".join(f"nullif(trim(c{column.at}::VARCHAR), '')" for column in columns)
-    filled = grid.column(f"SELECT coalesce({cells}) IS NOT NULL FROM cells")[start:]
-    every = start + np.arange(len(filled))
-    rows = every if grid.names else every[filled]
+    kinds = grid.column(
+        f"""SELECT CASE WHEN lower(trim(c0::VARCHAR)) IN {TOTALS} THEN 2
+            WHEN trim(c0::VARCHAR) != '' THEN 1
+            WHEN trim(concat(*COLUMNS(*))) != '' THEN 1 ELSE 0 END
+        FROM cells"""
+    )
+    every = np.arange(start, len(kinds))
+    rows = every if grid.names else every[kinds[start:] > 0]
+    if not grid.names and kinds[rows[-1]] == 2:
+        raise BadInputError(f"{grid.name}: its last row sums up the others; remove that row")
 
     def entry(key: str, shape: tuple[int, ...], dtype: type, load: Callable[[], Any]) -> Entry:
         return Entry(key, shape, np.dtype(dtype), _explaining(grid.name)(load), by_name_only=True)
 
     def texts(at: int) -> Any:
-        return grid.column(f"SELECT coalesce(trim(c{at}::VARCHAR), '') FROM cells")[rows]
+        text = f"nfc_normalize(trim(c{at}::VARCHAR))"  # an accent can be typed in two ways
+        return grid.column(f"SELECT coalesce({text}, '') FROM cells")[rows]
 
     keys = [column.name or f"column{column.at + 1}" for column in columns]
     ids = id_column(grid.name, columns, options)

@@ -42,7 +42,7 @@ def parquet_grid(source: Source, cleanup: ExitStack) -> Grid:
     database, file = _connect(cleanup), f"read_parquet('{_path(source.file)}')"
     names = database.sql(f"FROM {file}").columns
     relation = f"{file} AS t({', '.join(f'c{at}' for at in range(len(names)))})"
-    return Grid(source.name, database, relation, _head(database, relation), names)
+    return Grid(source.name, database, relation, _head(database, relation, len(names)), names)
 
 
 def text_grid(source: Source, cleanup: ExitStack, gzipped: bool) -> Grid:
@@ -63,7 +63,7 @@ def text_grid(source: Source, cleanup: ExitStack, gzipped: bool) -> Grid:
     lines = database.execute(f"FROM {_lines(file)} LIMIT {skip}").fetchall() if skip else []
     rows = csv.reader((line for (line,) in lines if line), delimiter=delimiter)
     above = tuple([cell.strip() for cell in row] for row in rows)
-    return Grid(source.name, database, relation, _head(database, relation), above=above)
+    return Grid(source.name, database, relation, _head(database, relation, width), above=above)
 
 
 def explained(name: str, error: duckdb.Error) -> BadInputError:
@@ -93,6 +93,7 @@ def _connect(cleanup: ExitStack) -> duckdb.DuckDBPyConnection:
     }
     database = cleanup.enter_context(duckdb.connect(config=config))
     database.execute("SET enable_progress_bar = false")
+    database.execute("PRAGMA disable_optimizer")  # these are plain scans, which it only slows
     return database
 
 
@@ -129,8 +130,7 @@ def _tabbed(database: duckdb.DuckDBPyConnection, file: str, target: str) -> str:
     return f"'{target}'"
 
 
-def _head(database: duckdb.DuckDBPyConnection, relation: str) -> list[Row]:
-    width = len(database.sql(f"FROM {relation}").columns)
+def _head(database: duckdb.DuckDBPyConnection, relation: str, width: int) -> list[Row]:
     count = max(20, min(HEAD_ROWS, 40_000 // width))
     rows = database.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {relation} LIMIT {count}").fetchall()
     return [[(cell or "").strip() for cell in row] for row in rows]

@@ -24,7 +24,7 @@ def find_header(grid: Grid, wanted: bool | None) -> tuple[Row | None, int]:
     start = next((at for at, row in enumerate(rows) if _is_data(row, numeric)), 0)
     names = _names_among(rows[:start])
     if names is None and wanted is not False:
-        if grid.above and len(grid.above[-1]) > 1 and not wanted:
+        if grid.above and _count(grid.above[-1]) > 1 and not wanted:
             names = _short_header(grid, grid.above[-1], rows)
         elif wanted or _names_look_like_data(grid, rows[start:], numeric):
             names, start = rows[start], start + 1
@@ -61,8 +61,8 @@ def _count(row: Row) -> int:
 
 def _is_data(row: Row, numeric: list[int]) -> bool:
     """A title or a header has words, or nothing at all, where the numbers are."""
-    cells = [row[at] for at in numeric]
-    return any(cells) and 2 * sum(map(is_word, cells)) < _count(cells)
+    cells = [row[at] for at in numeric if row[at] not in ("", "-")]
+    return 2 * sum(map(is_word, cells)) < len(cells)
 
 
 def _names_look_like_data(grid: Grid, rows: list[Row], numeric: list[int]) -> bool:

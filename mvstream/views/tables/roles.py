@@ -14,6 +14,8 @@ from mvstream.views.tables.cells import integers, is_number, is_numeric, is_word
 
 _ID_ENDING = re.compile(r".*([\W_](?i:id)|[a-z](Id|ID))")
 _TIME_PART = re.compile(r"(?i)(.*[\W_])?(timestamp|datetime|date)([\W_].*)?|.*_at")
+_DRESSED = re.compile(r"\W*\d+([.,\s]\d+)+\D*|\W*\d+(\s\D+|\W*)|[<>]\D*\d.*")
+"""A number with a unit, a sign or a grouping that is not read."""
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d{4}.*|\d\d?:\d\d.*")
 
 
@@ -33,6 +35,16 @@ class Column:
         return any(map(is_word, self.cells)) and not is_numeric(self.cells)
 
     @property
+    def is_prose(self) -> bool:
+        """Text that cannot be measurements in disguise."""
+        return self.is_text and not any(map(_DRESSED.fullmatch, filter(is_word, self.cells)))
+
+    @property
+    def is_varied(self) -> bool:
+        """Distinct enough to be meant as ids, so that a repeat or a blank is a mistake."""
+        return 4 * len(set(self.cells)) > 3 * len(self.cells)
+
+    @property
     def is_distinct(self) -> bool:
         return len(set(self.cells)) == len(self.cells) and all(self.cells)
 
@@ -46,7 +58,7 @@ def id_column(table: str, columns: Sequence[Column], options: ReadOptions) -> Co
     spoken_for = _select(table, columns, (*options.drop_columns, *options.keep_columns))
     free = [column for column in columns if column not in spoken_for]
     named = [column for column in free if _kind(column) == "id"]
-    text = [c for c in free if c.is_text and c.is_distinct and (c.name or not c.at)]
+    text = [c for c in free if c.is_prose and c.is_varied and (c.name or not c.at)]
     text = [column for column in text if not _kind(column) and len(columns) > 1]
     # A counter is only the order of export, so any other name for the rows is better.
     counters = [c for c in named if re.match("$|index|unnamed|row$|rown[ou]", plain(c.name or ""))]
@@ -69,6 +81,8 @@ def feature_columns(
             features.append(column)
         elif kind := _kind(column):
             notes.append(f"column {column} is left out as {kind}s; --keep-columns would use it")
+        elif column.is_prose and column.name and not any(map(is_number, column.cells)):
+            notes.append(f"column {column} is left out as text; --drop-columns silences this")
         elif column.is_text:
             raise BadInputError(
                 f"{table}: column {column} holds text, such as "
