@@ -30,7 +30,7 @@ def consensus_graph(x: Floats, settings: Settings, rng: np.random.Generator) -> 
     if settings.graph == "kernel":
         return kernel_graph(x, min(k, n - 1), block_width(c), rng)
     if n > ROWS_PER_ANCHOR * anchors:
-        return anchor_graph(x, anchors, block_width(c), rng)
+        return anchor_graph(x, anchors, c, rng)
     return neighbour_graph(x, min(k, n - 1), block_width(c), rng)
 
 

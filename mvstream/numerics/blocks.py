@@ -82,13 +82,18 @@ def product(tall: Any, small: Floats) -> Floats:
     return fill_rows(lambda rows: tall[rows] @ small, shape, max(tall.size // shape[0], shape[1]))
 
 
-def inner(left: Floats, right: Floats) -> Floats:
-    """leftᵀ @ right, summed over the blocks in float64."""
-    blocks = row_blocks(len(left), min(max(left.shape[1], right.shape[1]), 256))
-    total = np.zeros((left.shape[1], right.shape[1]))
-    for part in parallel(lambda rows: left[rows].T @ right[rows], blocks):
+def sum_blocks(work: Callable[[slice], Floats], n: int, shape: tuple[int, int]) -> Floats:
+    """The sum, in float64 and in a fixed order, of what `work` computes for each row block."""
+    total = np.zeros(shape)
+    for part in parallel(work, row_blocks(n, min(max(shape), 256))):
         total += part
     return total
+
+
+def inner(left: Floats, right: Floats) -> Floats:
+    """leftᵀ @ right."""
+    shape = left.shape[1], right.shape[1]
+    return sum_blocks(lambda rows: left[rows].T @ right[rows], len(left), shape)
 
 
 def squared_norms(x: Floats) -> Floats:

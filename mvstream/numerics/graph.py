@@ -12,6 +12,7 @@ from mvstream.numerics.blocks import (
     squared_norms,
     unit_rows,
 )
+from mvstream.numerics.eigen import block_width
 from mvstream.numerics.kmeans import lloyd, nearest_centre
 from mvstream.numerics.neighbours import nearest, nearest_others
 from mvstream.numerics.sparse import SparseRows, components, sparse_rows, sum_entries
@@ -85,14 +86,14 @@ def neighbour_graph(
     return _normalise(x, np.ones(len(x), np.float32), _symmetric(index, weights), background, width)
 
 
-def anchor_graph(x: Floats, count: int, width: int, rng: np.random.Generator) -> Graph:
+def anchor_graph(x: Floats, count: int, clusters: int, rng: np.random.Generator) -> Graph:
     """The graph ZᵀZ on k-means anchors, where Z links each unit row to its nearest anchors.
 
     Its eigenvectors, interpolated, are those of the rows' graph Z Λ⁻¹ Zᵀ (Liu, He and Chang 2010).
     """
     anchors = _anchors(x[sample_indices(len(x), 12 * count, rng)], count, rng)
     count = len(anchors)
-    index, distance = nearest(x, anchors, min(LINKS, count), rng, reach=count // 10)
+    index, distance = nearest(x, anchors, min(LINKS, count), rng, reach=max(count // 10, 3 * clusters))
     typical = np.median(distance[:: len(x) // 1000 + 1, 0])
 
     def weigh(rows: slice) -> Floats:
@@ -108,7 +109,7 @@ def anchor_graph(x: Floats, count: int, width: int, rng: np.random.Generator) ->
     rows, columns = np.nonzero(totals)
     mass = (np.maximum(totals.sum(axis=1), 1e-3) * len(x) / len(some)).astype(np.float32)
     entries = rows, columns, totals[rows, columns].astype(np.float64)
-    return _normalise(anchors, mass, entries, BACKGROUND, width, (index, weights))
+    return _normalise(anchors, mass, entries, BACKGROUND, block_width(clusters), (index, weights))
 
 
 def _anchors(sample: Floats, count: int, rng: np.random.Generator) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mvstream.numerics.blocks import Floats, fill_rows, inner, product
+from mvstream.numerics.blocks import Floats, fill_rows, inner, product, sum_blocks
 
 NEGLIGIBLE = 1e-5
 """Eigenvalues under this share of the largest are float32 rounding."""
@@ -27,12 +27,13 @@ def leading_eigenpairs(
 
 def joint_gram(factors: Sequence[Floats]) -> Floats:
     """FᵀF for F = [factors side by side], without forming F."""
-    blocks: list[list[Any]] = [[None] * len(factors) for _ in factors]
-    for i, left in enumerate(factors):
-        for j in range(i + 1):
-            blocks[i][j] = inner(left, factors[j])
-            blocks[j][i] = blocks[i][j].T
-    return np.block(blocks)
+    width = sum(factor.shape[1] for factor in factors)
+
+    def gram(rows: slice) -> Floats:
+        side_by_side = np.hstack([factor[rows] for factor in factors])
+        return side_by_side.T @ side_by_side
+
+    return sum_blocks(gram, len(factors[0]), (width, width))
 
 
 def joint_product(factors: Sequence[Floats], small: Floats) -> Floats:
