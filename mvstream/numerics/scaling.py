@@ -93,7 +93,7 @@ def tf_idf(sample: Any, reweigh: bool) -> Callable[[Any], Any]:
     typical = np.median(np.abs(sample.data[varying[column]])) if varying.any() else 1.0
     place = np.zeros(sample.shape[1], np.int32)
     place[columns] = np.arange(1, len(columns) + 1)
-    idf = np.append(0, idf)
+    idf = np.pad(idf, (1, 0))
 
     def weigh(block: Any) -> Any:
         x = as_csr(block)

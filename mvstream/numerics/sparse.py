@@ -39,7 +39,7 @@ def sparse_rows(rows: Ints, columns: Ints, values: Floats, height: int, width: i
     starts = np.cumsum(lengths) - lengths
     order = np.argsort(-lengths, kind="stable")
     falling = -lengths[order]
-    columns, values = np.append(columns, 0), np.append(values, 0).astype(np.float32)
+    columns, values = np.pad(columns, (0, 1)), np.pad(values, (0, 1)).astype(np.float32)
     rectangles, done = [], 0
     while done < height:
         longest = max(lengths[order[done]], 1)
