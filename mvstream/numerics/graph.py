@@ -93,7 +93,9 @@ def anchor_graph(x: Floats, count: int, clusters: int, rng: np.random.Generator)
     """
     anchors = _anchors(x[sample_indices(len(x), 12 * count, rng)], count, rng)
     count = len(anchors)
-    index, distance = nearest(x, anchors, min(LINKS, count), rng, reach=max(count // 10, 3 * clusters))
+    index, distance = nearest(
+        x, anchors, min(LINKS, count), rng, reach=max(count // 10, 3 * clusters)
+    )
     typical = np.median(distance[:: len(x) // 1000 + 1, 0])
 
     def weigh(rows: slice) -> Floats:

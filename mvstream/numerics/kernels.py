@@ -11,6 +11,7 @@ from mvstream.numerics.blocks import (
     map_blocks,
     product,
     sample_indices,
+    scatter,
     squared_norms,
 )
 from mvstream.numerics.kmeans import lloyd
@@ -19,6 +20,8 @@ from mvstream.numerics.prepare import Prepared
 
 LANDMARKS = 128
 WIDE = 512
+VOCABULARY = 50_000
+"""Only this many columns of a sparse view, the most often filled, shape its kernel."""
 
 
 def nystroem_factor(view: Prepared, rank: int, rng: np.random.Generator) -> Floats:
@@ -63,9 +66,11 @@ def linear_factor(view: Prepared, rank: int, rng: np.random.Generator) -> Floats
     chance, and a view of such rows would otherwise drown one that tells more.
     """
     entries = view.sample.nnz / view.sample.shape[0]
-    mean, variances, axes = principal_axes(view.sample, rank, rng)
-    axes = axes * square_root_scaling(variances) * (entries / (entries + 30)) ** 0.5
-    offset = mean @ axes
+    frequency = np.bincount(view.sample.indices, minlength=view.sample.shape[1])
+    columns = np.sort(np.argsort(-frequency, kind="stable")[:VOCABULARY])
+    mean, variances, some = principal_axes(view.sample[:, columns], rank, rng)
+    some = some * square_root_scaling(variances) * (entries / (entries + 30)) ** 0.5
+    axes, offset = scatter(some, columns, len(frequency)), mean @ some
     return map_view(view, lambda x: x @ axes - offset, len(offset), rank)
 
 

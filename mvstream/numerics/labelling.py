@@ -73,7 +73,7 @@ def contract(graph: Graph, labels: Ints, count: int) -> Floats:
 
 
 def best_partition(graph: Graph, candidates: Sequence[Ints], count: int, lead: float = 0.0) -> Ints:
-    """The candidate of highest modularity, among those within twice the least normalised cut.
+    """The candidate of highest modularity, among those within 10% of the least normalised cut.
 
     The cut alone would spend clusters on tiny cliques. Modularity alone would split a large group
     and join small ones, however far apart they are. Past ten clusters its resolution grows, or it
@@ -84,7 +84,7 @@ def best_partition(graph: Graph, candidates: Sequence[Ints], count: int, lead: f
     cut = count - np.sum(inside / np.maximum(volume, 1e-30), axis=1)
     modularity = np.sum(inside - max(1, count / 10) * volume**2, axis=1)
     modularity[0] += lead
-    return candidates[int(np.where(cut <= 2 * cut.min(), modularity, -np.inf).argmax())]
+    return candidates[int(np.where(cut <= 1.1 * cut.min(), modularity, -np.inf).argmax())]
 
 
 def matching_numbers(labels: Ints, previous: Ints, count: int) -> Ints:

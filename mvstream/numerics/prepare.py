@@ -70,7 +70,7 @@ def prepare(view: View, rng: np.random.Generator, reweigh: bool = True) -> Prepa
         raise BadInputError(f"{view.name}: every value is NaN; check the program that wrote it")
 
     if sparse:
-        size = SAMPLE_VALUES * len(rows) // int(nonzeros.sum())
+        size = SAMPLE_VALUES // 2 * len(rows) // int(nonzeros.sum())
     else:
         size = min(max(SAMPLE_ROWS, 4 * d), 4 * SAMPLE_VALUES // d)
     chosen = rows[sample_indices(len(rows), max(size, 256), rng)]

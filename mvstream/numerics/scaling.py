@@ -82,17 +82,16 @@ def tf_idf(sample: Any, reweigh: bool) -> Callable[[Any], Any]:
     from scipy.sparse import csr_array
 
     n = sample.shape[0]
-    columns, first, column, frequency = np.unique(
-        sample.indices, return_index=True, return_inverse=True, return_counts=True
-    )
-    differs = np.bincount(column, sample.data != sample.data[first][column])
-    varying = (frequency < n) | (differs > 0)
-    if (frequency[varying] == n).all():
-        frequency = np.zeros_like(frequency)
-    columns, idf = columns[varying], np.log((1 + n) / (1 + frequency[varying]))
-    typical = np.median(np.abs(sample.data[varying[column]])) if varying.any() else 1.0
+    frequency = np.bincount(sample.indices)
+    columns = np.flatnonzero(frequency)
+    if len(full := columns[frequency[columns] == n]):
+        constant = np.ptp(sample[:, full].toarray(), axis=0) == 0
+        columns = np.setdiff1d(columns, full[constant], assume_unique=True)
+    frequency = frequency[columns]
+    idf = np.log((1 + n) / (1 + frequency)) if (frequency < n).any() else np.ones(len(columns))
     place = np.zeros(sample.shape[1], np.int32)
     place[columns] = np.arange(1, len(columns) + 1)
+    typical = np.median(np.abs(sample.data[place[sample.indices] > 0])) if len(columns) else 1.0
     idf = np.pad(idf, (1, 0))
 
     def weigh(block: Any) -> Any:

@@ -299,3 +299,9 @@ def test_labels_do_not_flit_between_equally_good_partitions():
     truth = groups(3, 300)
     moved = [o.moved for _, o in steps([blobs(truth, seed) for seed in range(16)], 5)]
     assert np.median(moved[8:]) < 0.06 * len(truth)
+
+
+def test_a_large_group_is_not_split_at_the_cost_of_small_ones_that_touch_it():
+    truth = np.random.default_rng(0).choice(3, 3000, p=[0.9, 0.05, 0.05])
+    views = [blobs(truth, seed, columns=20, gap=0.55) for seed in range(3)]
+    assert score(stream(views, 3)[0], truth).acc > 0.95
