@@ -93,7 +93,7 @@ def _graph(consensus: BaseKernel, rows: Ints, settings: Settings) -> Graph:
     """Every step draws the same samples here, so that the graph changes only as the kernel does."""
     u = consensus.u if len(rows) == len(consensus.u) else consensus.u[rows]
     x = coordinates(u, consensus.s, settings)
-    for some in (x[: 4 * settings.clusters], x):
+    for some in (x[:: len(x) // (20 * settings.clusters) + 1], x):
         distinct = len({row.tobytes() for row in np.rint(some * 1e3).astype(np.int32)})
         if distinct >= settings.clusters:
             return consensus_graph(x, settings, np.random.default_rng(settings.seed))

@@ -18,7 +18,7 @@ CLEAR = 1.0
 FIRM = 3.5
 """The span of a cut that is beyond doubt."""
 DOMINANT = 0.6
-MODULARITY_POWER = 2.0
+MODULARITY_POWER = 1.5
 COUNT_POWER = -0.15
 LIKENESS_POWER = 8
 MOST_CANDIDATES = 5
