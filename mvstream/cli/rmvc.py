@@ -114,10 +114,9 @@ def _check_output(path: Path, views: tuple[str, ...]) -> None:
             raise WriteError(f"{path}: is a folder; name a file in it")
         if not path.is_file():
             return
-    from mvstream.store.checkpoint import is_checkpoint
+    from mvstream.store.checkpoint import refuse_checkpoint
 
-    if is_checkpoint(path):
-        raise SettingsError(f"{path}: is a checkpoint, and would be lost; choose another name")
+    refuse_checkpoint(path)
     for source in (parse_spec(text).path for text in views):
         with suppress(OSError):  # the reader says what is wrong with an input
             status = source.stat() if source else os.fstat(sys.stdin.fileno())

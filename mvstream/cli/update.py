@@ -7,6 +7,7 @@ import click
 
 from mvstream.cli.options import CLUSTERS, Number, computing, state_argument, views_argument
 from mvstream.cli.streaming import follow, stream_options
+from mvstream.limits import LEAST_WEIGHT, MOST_WEIGHT
 
 
 @click.command("update")
@@ -21,7 +22,7 @@ from mvstream.cli.streaming import follow, stream_options
 )
 @click.option(
     "--weight",
-    type=Number(1e-6, 1e6),
+    type=Number(LEAST_WEIGHT, MOST_WEIGHT),
     default=1.0,
     metavar="W",
     help="The share of each view given; others have 1.",

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from mvstream.imsc.groups import join
 from mvstream.imsc.missing import complete
 from mvstream.imsc.settings import Settings
 from mvstream.imsc.state import BaseKernel, Intake, State
+from mvstream.limits import LEAST_WEIGHT, MOST_WEIGHT
 from mvstream.numerics.blocks import Floats, scatter
 from mvstream.numerics.eigen import Convergence
 from mvstream.numerics.instances import match_instances
@@ -27,7 +27,7 @@ LEAST_EVIDENCE = 1e-20
 
 def absorb(state: State, view: View, weight: float = 1.0) -> tuple[State, Intake]:
     """The state with one more view in it. Its clustering is left as it was."""
-    if not 1e-6 <= weight <= 1e6:
+    if not LEAST_WEIGHT <= weight <= MOST_WEIGHT:
         raise SettingsError(f"weight is {weight}; it must be a number from 1e-6 to 1e6")
     settings, number = state.settings, state.views + 1
     rng = np.random.default_rng([settings.seed, number, 0])
@@ -79,8 +79,10 @@ def absorb(state: State, view: View, weight: float = 1.0) -> tuple[State, Intake
     )
     named = state.named or view.ids is not None
     settled = state.settled and n == len(state.ids) and _counted(kernels) == _counted(state.kernels)
-    changes: dict[str, Any] = {"views": number, "ids": ids, "named": named, "settled": settled}
-    return replace(state, kernels=tuple(kernels), **changes), intake
+    after = replace(
+        state, views=number, ids=ids, named=named, kernels=tuple(kernels), settled=settled
+    )
+    return after, intake
 
 
 def _counted(kernels: Sequence[BaseKernel]) -> list[int]:

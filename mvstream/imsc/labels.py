@@ -9,6 +9,7 @@ from mvstream.numerics.kmeans import group_sums
 from mvstream.numerics.labelling import (
     best_partition,
     diffuse,
+    indicators,
     merged_kmeans,
     smooth,
     spectral_rotation,
@@ -40,7 +41,7 @@ def partition(
 
 def row_labels(graph: Graph, on_nodes: Ints, n: int, c: int) -> tuple[Ints, Floats]:
     """Each row's cluster, and how much more a short walk from it meets that one than any other."""
-    votes = np.eye(c, dtype=np.float32)[on_nodes]
+    votes = indicators(on_nodes, c)
     reach = diffuse(graph, on_nodes, c, 2)
 
     def decide(rows: slice) -> tuple[Ints, Floats]:

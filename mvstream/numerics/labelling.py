@@ -59,7 +59,7 @@ def smooth(graph: Graph, labels: Ints, count: int) -> Ints:
 def diffuse(graph: Graph, labels: Ints, count: int, steps: int) -> Floats:
     """Where a random walk from each cluster is after `steps`, over the degree; (nodes, count)."""
     root = np.sqrt(graph.degree)[:, None]
-    x = _indicators(labels, count) * root
+    x = indicators(labels, count) * root
     x /= np.maximum(squared_norms(x.T), 1e-20)
     for _ in range(steps):
         x = graph.adjacency(x)
@@ -68,7 +68,7 @@ def diffuse(graph: Graph, labels: Ints, count: int, steps: int) -> Floats:
 
 def contract(graph: Graph, labels: Ints, count: int) -> Floats:
     """The share of all edge weight between each two clusters, (count, count)."""
-    x = _indicators(labels, count) * np.sqrt(graph.degree / graph.degree.sum())[:, None]
+    x = indicators(labels, count) * np.sqrt(graph.degree / graph.degree.sum())[:, None]
     return inner(x, graph.adjacency(x))
 
 
@@ -105,7 +105,8 @@ def matching_numbers(labels: Ints, previous: Ints, count: int) -> Ints:
     return numbers
 
 
-def _indicators(labels: Ints, count: int) -> Floats:
+def indicators(labels: Ints, count: int) -> Floats:
+    """C of Eq. 2: a row for each label, with 1 in that column."""
     return np.eye(count, dtype=np.float32)[labels]
 
 

@@ -38,10 +38,12 @@ def standardiser(sample: Any, reweigh: bool) -> Callable[[Any], Floats]:
     x /= high - low
     mean, deviation = (np.nanmean, np.nanstd) if np.isnan(x).any() else (np.mean, np.std)
     centre, spread = low + mean(x, axis=0) * (high - low), deviation(x, axis=0) * (high - low)
-    boost = _two_mode_boost(x[:: len(x) // 512 + 1]).astype(np.float32)
-    boosted = np.flatnonzero((boost > 1) & reweigh)
-    if not reweigh:
+    boost = np.ones(len(spread), np.float32)
+    if reweigh:
+        boost[:] = _two_mode_boost(x[:: len(x) // 512 + 1])
+    else:
         spread[:] = spread.max(initial=0)
+    boosted = np.flatnonzero(boost > 1)
     # Centre in the precision that the values came in, unless they are too far from 1 for it.
     moderate = np.all((spread > 1e-30) & (spread < 1e30))
     precision = np.result_type(sample.dtype, np.float32) if moderate else np.dtype(np.float64)

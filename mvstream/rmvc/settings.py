@@ -1,4 +1,4 @@
-"""The settings of robust clustering. docs/method-rmvc.md says what each does and costs."""
+"""The settings of robust clustering. docs/settings.md says what each does and costs."""
 
 from dataclasses import dataclass
 from typing import Literal

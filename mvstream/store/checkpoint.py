@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 
 from mvstream import __version__
-from mvstream.errors import DamagedCheckpointError, MissingFileError
+from mvstream.errors import DamagedCheckpointError, MissingFileError, SettingsError
 from mvstream.imsc.settings import Settings
 from mvstream.imsc.state import BaseKernel, Clustering, State
 from mvstream.store import container
@@ -102,6 +102,12 @@ def is_checkpoint(path: Path) -> bool:
             with path.open("rb") as file:
                 return file.read(len(container.TITLE)) == container.TITLE
     return False
+
+
+def refuse_checkpoint(path: Path) -> None:
+    """Refuse an output path that holds a checkpoint."""
+    if is_checkpoint(path):
+        raise SettingsError(f"{path}: is a checkpoint, and would be lost; choose another name")
 
 
 def missing(path: Path) -> MissingFileError:

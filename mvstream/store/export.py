@@ -8,7 +8,7 @@ import numpy as np
 
 from mvstream.errors import SettingsError
 from mvstream.store.atomic import replacing
-from mvstream.store.checkpoint import Checkpoint, is_checkpoint
+from mvstream.store.checkpoint import Checkpoint, refuse_checkpoint
 from mvstream.store.results import labels_csv
 from mvstream.view import public_ids
 
@@ -20,8 +20,7 @@ def export_labels(checkpoint: Checkpoint, source: Path, path: Path) -> None:
     suffix = path.suffix.lower()
     if suffix not in (*ARRAY_SUFFIXES, ".csv", ".txt", ""):
         raise SettingsError(f"{path}: cannot write {suffix} files; name a .csv, .npz or .h5 file")
-    if is_checkpoint(path):
-        raise SettingsError(f"{path}: is a checkpoint, and would be lost; choose another name")
+    refuse_checkpoint(path)
     ids = checkpoint.state.ids
     with replacing(path, like=source) as file:
         if suffix == ".npz":

@@ -4,7 +4,7 @@ Each field is laid out in a fixed number of bytes, padded with NUL, and the padd
 """
 
 from collections.abc import Iterator, Mapping
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,16 +19,11 @@ _FORMULA_STARTS = list(b"=+-@\t\r'")
 _NEED_QUOTES = list(b',";\t\r\n')  # some spreadsheets split at ; and tab as well
 
 
-def write_csv(
-    file: BinaryIO, ids: Ids, columns: Mapping[str, NDArray[Any]], decimals: int = 4
-) -> None:
-    """Write the column `id`, then `columns`: integers, booleans as 0 and 1, or floats."""
-    for block in csv_blocks(ids, columns, decimals):
-        file.write(block)
-
-
 def csv_blocks(ids: Ids, columns: Mapping[str, NDArray[Any]], decimals: int = 4) -> Iterator[bytes]:
-    """The header, then whole lines of UTF-8. NaN is an empty field."""
+    """The header, then whole lines of UTF-8: the column `id`, then `columns`.
+
+    Those hold integers, booleans as 0 and 1, or floats. NaN is an empty field.
+    """
     names = [name.encode(errors="backslashreplace") for name in ("id", *columns)]
     yield _lines([_text(np.array([name])) for name in names])
     for start in range(0, len(ids), BLOCK_ROWS):

@@ -42,7 +42,7 @@ class Draft:
             "moved": None,
             "warnings": list(intake.warnings),
             "seconds": round(time.perf_counter() - start, 4),
-            "stages": _rounded({"read": reading} | intake.seconds),
+            "stages": {"read": round(reading, 4)} | intake.seconds,
         }
         return Draft(state, self.history, (*self.records, record))
 
@@ -68,7 +68,7 @@ class Draft:
             "solvers": record.get("solvers", {}) | outcome.solvers,
             "warnings": [*record.get("warnings", ()), *outcome.warnings],
             "seconds": round(record.get("seconds", 0) + time.perf_counter() - start, 4),
-            "stages": record.get("stages", {}) | _rounded(outcome.seconds),
+            "stages": record.get("stages", {}) | outcome.seconds,
         }
         return Draft(state, self.history, (*earlier, record))
 
@@ -87,7 +87,3 @@ def line(history: History, view: int | None, name: str, digest: str | None, stat
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         "stream": history.stream,
     }
-
-
-def _rounded(seconds: dict[str, float]) -> dict[str, float]:
-    return {stage: round(value, 4) for stage, value in seconds.items()}

@@ -81,6 +81,10 @@ def busy(source: Source) -> BusyError:
     return BusyError(f"{source.name}: is still being written; try again once its writer closes it")
 
 
+def joined(source: Source) -> BadInputError:
+    return BadInputError(f"{source.name}: is several files joined into one; give them one by one")
+
+
 def has_writer(source: Source) -> bool:
     """Whether a process has the file open for writing, as far as the system will say.
 

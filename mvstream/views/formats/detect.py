@@ -12,7 +12,7 @@ from mvstream.errors import BadInputError
 from mvstream.views.catalog import Catalog
 from mvstream.views.formats import npy
 from mvstream.views.options import ReadOptions
-from mvstream.views.source import Source, busy, failures_named, has_writer, opened
+from mvstream.views.source import Source, busy, failures_named, has_writer, joined, opened
 from mvstream.views.spec import Spec
 
 HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
@@ -95,6 +95,4 @@ def _refuse_joined(source: Source) -> None:
     """HDF5 would read the first of several files that were piped together, and drop the rest."""
     with mmap.mmap(source.file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         if content.find(HDF5_MAGIC, content.find(HDF5_MAGIC) + 1) >= 0:
-            raise BadInputError(
-                f"{source.name}: is several files joined into one; give them one by one"
-            )
+            raise joined(source)

@@ -12,7 +12,7 @@ from mvstream.errors import BadInputError
 from mvstream.views import lazy
 from mvstream.views.catalog import Catalog, Entry, keyed
 from mvstream.views.formats import npy
-from mvstream.views.source import Source
+from mvstream.views.source import Source, joined
 
 END_MARK, END_BYTES = b"PK\x05\x06", 22
 SPARSE_PARTS = {"format", "shape", "data"}
@@ -46,9 +46,7 @@ def _refuse_joined(source: Source, archive: zipfile.ZipFile) -> None:
     """zipfile would read the last of several joined archives, and pass over the rest."""
     end = os.pread(source.file.fileno(), 4, source.size - END_BYTES - len(archive.comment))
     if end != END_MARK or min((m.header_offset for m in archive.infolist()), default=0):
-        raise BadInputError(
-            f"{source.name}: is several files joined into one; give them one by one"
-        )
+        raise joined(source)
 
 
 def _entry(

@@ -8,6 +8,7 @@ from typing import Any
 
 import duckdb
 import numpy as np
+from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError
 from mvstream.views.catalog import Catalog, Entry, keyed, loaded, refused
@@ -43,16 +44,7 @@ def _entries(source: Source, grid: Grid, options: ReadOptions) -> list[Entry]:
         Column(at, names[at] if names else None, cells)
         for at, cells in enumerate(zip(*body, strict=True))
     ]
-    kinds = grid.column(
-        f"""SELECT CASE WHEN lower(trim(c0::VARCHAR)) IN {TOTALS} THEN 2
-            WHEN trim(c0::VARCHAR) != '' THEN 1
-            WHEN trim(concat(*COLUMNS(*))) != '' THEN 1 ELSE 0 END
-        FROM cells"""
-    )
-    every = np.arange(start, len(kinds))
-    rows = every if grid.names else every[kinds[start:] > 0]
-    if not grid.names and kinds[rows[-1]] == 2:
-        raise BadInputError(f"{grid.name}: its last row sums up the others; remove that row")
+    every, rows = _data_rows(grid, start)
 
     def entry(key: str, shape: tuple[int, ...], dtype: type, load: Callable[[], Any]) -> Entry:
         return Entry(key, shape, np.dtype(dtype), _explaining(grid.name)(load), by_name_only=True)
@@ -88,6 +80,24 @@ def _entries(source: Source, grid: Grid, options: ReadOptions) -> list[Entry]:
             note = f"empty rows are passed over; if they are instances, give FILE:{WITH_EMPTY_ROWS}"
             matrix = replace(matrix, notes=(*notes, note))
     return [matrix, *entries]
+
+
+def _data_rows(grid: Grid, start: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Every row from `start` on, and those that are instances: in text, the ones not empty."""
+    if grid.names:
+        every = np.arange(start, grid.column("SELECT count(*) FROM cells")[0])
+        return every, every
+    kinds = grid.column(
+        f"""SELECT CASE WHEN lower(trim(c0)) IN {TOTALS} THEN 2
+            WHEN trim(c0) != '' THEN 1
+            WHEN trim(concat(*COLUMNS(*))) != '' THEN 1 ELSE 0 END
+        FROM cells"""
+    )
+    every = np.arange(start, len(kinds))
+    rows = every[kinds[start:] > 0]
+    if kinds[rows[-1]] == 2:
+        raise BadInputError(f"{grid.name}: its last row sums up the others; remove that row")
+    return every, rows
 
 
 @contextmanager

@@ -37,13 +37,15 @@ def integers(cells: Iterable[str]) -> list[int]:
 def has_decimal_commas(name: str, cells: Sequence[str]) -> bool:
     """Whether commas in numbers are decimal marks. Where they may group thousands, it refuses."""
     numbers = [cell for cell in cells if "," in cell and is_number(cell)]
+    if not numbers:
+        return False
     points = any("." in cell for cell in cells if is_number(cell))
-    if numbers and (points or all(map(_THOUSANDS.fullmatch, numbers))):
+    if points or all(map(_THOUSANDS.fullmatch, numbers)):
         raise BadInputError(
             f"{name}: the comma in '{numbers[0]}' may mark decimals or thousands; "
             "save numbers with a decimal point and no grouping"
         )
-    return bool(numbers)
+    return True
 
 
 def numbers(
