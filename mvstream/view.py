@@ -32,6 +32,12 @@ class View:
     ids: Ids | None = None
     notes: tuple[str, ...] = ()
     """What the reader decided that the user should hear of, such as turning the matrix."""
+    columns: tuple[str, ...] | None = None
+    """The name of each column, if the file gives them."""
+    time: str | None = None
+    """When it was measured, in ISO 8601, if the data says so."""
+    period: str | None = None
+    """Names the span of a log that it sums up. A later reading of the log may correct it."""
 
 
 def public_ids(ids: Ids) -> NDArray[Any]:
