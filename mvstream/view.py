@@ -6,6 +6,8 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from mvstream.errors import BadInputError
+
 Ids: TypeAlias = NDArray[Any]
 """Distinct row names: int64 if each is a plainly written integer, else UTF-8 bytes (dtype S)."""
 
@@ -38,6 +40,16 @@ class View:
     """When it was measured, in ISO 8601, if the data says so."""
     period: str | None = None
     """Names the span of a log that it sums up. A later reading of the log may correct it."""
+    linked: bool = False
+    """Whether its data lies outside the named file, whose timestamps then say nothing about it."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Stands in place of a view that cannot be read, so that those after it still can be."""
+
+    name: str
+    error: BadInputError
 
 
 def public_ids(ids: Ids) -> NDArray[Any]:

@@ -1,15 +1,13 @@
 """What the estimators share: parameters, and the passage of data in and out."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from mvstream.errors import BadInputError, SettingsError
-from mvstream.view import View
-from mvstream.views.memory import as_view
+from mvstream.errors import SettingsError
 
 AnySettings = TypeVar("AnySettings")
 
@@ -38,20 +36,6 @@ def settings_from(
     if unknown := sorted(values.keys() - vars(kind()).keys()):
         raise SettingsError(f"{unknown[0]!r} is not a setting; see docs/settings.md")
     return kind(**{k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()})
-
-
-def as_views(data: Any) -> Iterator[View]:
-    """The views in an iterable, a 3-D stack or a mapping by name; a lone matrix is one view."""
-    if isinstance(data, Mapping):
-        named = ((str(name), matrix) for name, matrix in data.items())
-    else:
-        matrices = [data] if getattr(data, "ndim", 3) < 3 else data
-        named = ((f"view {number}", matrix) for number, matrix in enumerate(matrices, 1))
-    name = None
-    for name, matrix in named:
-        yield as_view(matrix, name)
-    if name is None:
-        raise BadInputError("no views were given; give a list of one or more matrices")
 
 
 def pass_on(messages: Iterable[str]) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mvstream.api.estimator import Estimator, as_views, pass_on, settings_from
+from mvstream.api.estimator import Estimator, pass_on, settings_from
 from mvstream.errors import NotFittedError, SettingsError, TooFewInstancesError
 from mvstream.imsc.settings import Settings
 from mvstream.imsc.state import State
@@ -21,7 +21,7 @@ from mvstream.store.save import save
 from mvstream.stream.draft import Draft
 from mvstream.view import View, public_ids
 from mvstream.views.digest import content_hash
-from mvstream.views.memory import as_view
+from mvstream.views.memory import as_view, as_views
 
 
 @dataclass(eq=False)

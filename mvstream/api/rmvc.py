@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from mvstream.api.estimator import Estimator, as_views, pass_on, settings_from
+from mvstream.api.estimator import Estimator, pass_on, settings_from
 from mvstream.numerics.blocks import Ints, threads
 from mvstream.rmvc.engine import cluster_views
 from mvstream.rmvc.settings import Settings
 from mvstream.view import public_ids
+from mvstream.views.memory import as_views
 
 
 @dataclass(eq=False)

@@ -10,7 +10,7 @@ from mvstream.errors import BadInputError
 from mvstream.store.checkpoint import is_checkpoint
 from mvstream.store.known import Contents, KnownFiles, fingerprint
 from mvstream.stream.inbox import Watch, regular_status, watched
-from mvstream.view import View
+from mvstream.view import Refusal, View
 from mvstream.views.digest import content_hash
 from mvstream.views.formats.detect import is_quick_to_list
 from mvstream.views.options import ReadOptions
@@ -42,7 +42,7 @@ class Reader:
 
     def arrivals(
         self, text: str, spec: Spec, rows: int | None, wanted: Callable[[str], bool]
-    ) -> Iterator[Arrival]:
+    ) -> Iterator[Arrival | Refusal]:
         """The views of one argument. `rows` is the count of instances, if that is known."""
         status = regular_status(spec)
         key = self._fingerprint(status, text)
@@ -57,6 +57,11 @@ class Reader:
         with watched(spec.path if status else None, spec.file) as watch:
             start = time.perf_counter()
             for view in read_views(text, self.options, rows):
+                if isinstance(view, Refusal):
+                    key = None  # the file must be opened again, so that the refusal is repeated
+                    yield view
+                    continue
+                key = None if view.linked else key
                 start = start if status else time.perf_counter()  # waiting on a pipe is not work
                 digest = content_hash(view)
                 found.append((view.name, digest))

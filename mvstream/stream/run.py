@@ -18,7 +18,7 @@ from mvstream.store.writer import Writer
 from mvstream.stream.arrivals import Arrival, Reader
 from mvstream.stream.draft import Draft, line
 from mvstream.stream.job import Events, Finished, Job, Started
-from mvstream.view import View
+from mvstream.view import Refusal, View
 from mvstream.views.spec import Spec
 
 _FAILURES = {BadInputError: "refused", MissingFileError: "missing", BusyError: "busy"}
@@ -40,6 +40,9 @@ class Run:
         for arrival in self._arrivals(text, spec, len(self.draft.state.ids) or rows):
             if isinstance(arrival, MvstreamError):
                 yield self._failed(text, arrival)
+                continue
+            if isinstance(arrival, Refusal):
+                yield self._failed(arrival.name, arrival.error)
                 continue
             name = self.job.name or arrival.name
             if arrival.view is None or not self._wants(arrival.digest):
@@ -70,7 +73,7 @@ class Run:
 
     def _arrivals(
         self, text: str, spec: Spec, rows: int | None
-    ) -> Iterator[Arrival | MvstreamError]:
+    ) -> Iterator[Arrival | Refusal | MvstreamError]:
         try:
             yield from self._reader.arrivals(text, spec, rows, self._wants)
         except tuple(_FAILURES) as error:

@@ -27,6 +27,8 @@ class Entry:
     """Never taken as part of a file, a group or a glob."""
     notes: tuple[str, ...] = ()
     readable: bool = True
+    linked: bool = False
+    """Whether its data lies outside the named file."""
 
     @property
     def is_real(self) -> bool:
@@ -68,10 +70,14 @@ def loaded(key: str, array: Any, **details: Any) -> Entry:
     return Entry(key, array.shape, array.dtype, lambda: array, **details)
 
 
-def refused(source: Source, key: str, reason: str) -> Entry:
+def failing(key: str, error: BadInputError) -> Entry:
     """An entry that stands where a matrix would, so that it is refused rather than passed over."""
 
     def load() -> None:
-        raise BadInputError(f"{source.name}{key and ':'}{key}: {reason}")
+        raise error
 
     return Entry(key, (), np.dtype(float), load, readable=False)
+
+
+def refused(source: Source, key: str, reason: str) -> Entry:
+    return failing(key, BadInputError(f"{source.name}{key and ':'}{key}: {reason}"))

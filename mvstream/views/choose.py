@@ -77,7 +77,10 @@ def is_truth(entry: Entry) -> bool:
         return False
     if not entry.is_real:
         return True
-    values = entry.load()[:1000]
+    try:
+        values = entry.load()[:1000]
+    except BadInputError:  # it is refused in its own turn, as a view
+        return False
     if entry.is_vector:
         return np.array_equal(values, np.trunc(values), equal_nan=True)
     one_hot = any(((values > 0).sum(axis) == 1).all() for axis in (0, 1))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mvstream.errors import BadInputError
+from mvstream.view import Refusal
 from mvstream.views.catalog import Catalog, Entry
 from mvstream.views.choose import TABLES, entries_under, is_truth
 from mvstream.views.formats.detect import catalogs
@@ -24,6 +25,9 @@ def describe(text: str, options: ReadOptions, rows: int | None) -> Iterator[dict
             roles = {reading.entry.key: "view" for reading in readings}
             roles |= {reading.ids.key: "ids" for reading in readings if reading.ids}
             for view in views_of(catalog, readings):
+                if isinstance(view, Refusal):
+                    error = error or str(view.error)
+                    continue
                 height, width = view.matrix.shape
                 facts = {"name": view.name, "rows": height, "columns": width}
                 views.append(facts | {"ids": view.ids is not None, "notes": list(view.notes)})

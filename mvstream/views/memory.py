@@ -1,5 +1,6 @@
 """Views of data that is already in memory."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,20 @@ from mvstream.errors import BadInputError
 from mvstream.view import View
 from mvstream.views.ids import canonical_ids
 from mvstream.views.matrices import REAL_KINDS, checked_view, is_sparse
+
+
+def as_views(data: Any) -> Iterator[View]:
+    """The views in an iterable, a 3-D stack or a mapping by name; a lone matrix is one view."""
+    if isinstance(data, Mapping):
+        named = ((str(name), matrix) for name, matrix in data.items())
+    else:
+        matrices = [data] if getattr(data, "ndim", 3) < 3 else data
+        named = ((f"view {number}", matrix) for number, matrix in enumerate(matrices, 1))
+    name = None
+    for name, matrix in named:
+        yield as_view(matrix, name)
+    if name is None:
+        raise BadInputError("no views were given; give a list of one or more matrices")
 
 
 def as_view(data: Any, name: str, ids: Any = None) -> View:

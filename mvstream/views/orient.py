@@ -11,6 +11,7 @@ def shared_rows(shapes: Sequence[Shape], often_turned: bool) -> int | None:
     Views that agree only in their columns may be snapshots that lack some rows. They count as
     turned only if they are all wider than tall, or come in a format where that is the custom.
     """
+    shapes = [shape for shape in shapes if min(shape) > 0]
     if len(shapes) < 2:
         return None
     heights = {height for height, _ in shapes}

@@ -1,15 +1,15 @@
 """Read the views that VIEW arguments stand for."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from mvstream.errors import MvstreamError
-from mvstream.view import View
-from mvstream.views.catalog import Catalog, Entry
+from mvstream.errors import BadInputError, MvstreamError
+from mvstream.view import Ids, Refusal, View
+from mvstream.views.catalog import Catalog, Entry, failing
 from mvstream.views.choose import choose_views, ids_entry, is_truth
 from mvstream.views.formats.detect import catalogs, is_quick_to_list
 from mvstream.views.ids import canonical_ids
@@ -31,24 +31,37 @@ class Reading:
     turned: bool
 
 
-def read_views(text: str, options: ReadOptions, rows: int | None = None) -> Iterator[View]:
+def read_views(
+    text: str, options: ReadOptions, rows: int | None = None
+) -> Iterator[View | Refusal]:
     """The views of one argument, each valid until the next is asked for.
+
+    A view that cannot be read gives a `Refusal`. An error is raised only if the input cannot be
+    followed further: it is missing, still being written, or damaged as a whole.
 
     `rows` is the instance count of the model or of earlier views: a matrix without ids is turned
     if only its columns fit it.
     """
     spec = parse_spec(text)
     for catalog in catalogs(spec, options):
-        for view in views_of(catalog, plan(catalog, spec.key, options, rows)):
-            rows = rows or view.matrix.shape[0]
+        try:
+            readings = plan(catalog, spec.key, options, rows)
+        except BadInputError as error:
+            yield Refusal(catalog.name, error)
+            continue
+        for view in views_of(catalog, readings):
+            if isinstance(view, View):
+                rows = rows or view.matrix.shape[0]
             yield view
 
 
 def read_all(texts: Sequence[str], options: ReadOptions) -> Iterator[View]:
-    """The views of several arguments, with their orientation settled between them."""
+    """The views of several arguments, oriented between them. The first refusal is raised."""
     rows = rows_across(texts, options)
     for text in texts:
         for view in read_views(text, options, rows):
+            if isinstance(view, Refusal):
+                raise view.error
             rows = rows or view.matrix.shape[0]
             yield view
 
@@ -83,7 +96,7 @@ def plan(
         key = catalog.alternative
     with failures_named(catalog.name, catalog.source):
         entries = choose_views(catalog, key, options.ids)
-        ids = [ids_entry(catalog, entry, options.ids) for entry in entries]
+        ids = [_ids_or_refused(catalog, entry, options.ids) for entry in entries]
         truths = [
             entry for entry in catalog.entries.values() if entry.is_vector and is_truth(entry)
         ]
@@ -101,29 +114,55 @@ def plan(
     ]
 
 
-def views_of(catalog: Catalog, readings: Sequence[Reading]) -> Iterator[View]:
+def _ids_or_refused(catalog: Catalog, entry: Entry, ids_key: str | None) -> Entry | None:
+    """Ids that cannot be found fail when they are loaded, so that only their own view fails."""
+    try:
+        return ids_entry(catalog, entry, ids_key)
+    except BadInputError as error:
+        return failing(entry.key, error)
+
+
+def views_of(catalog: Catalog, readings: Sequence[Reading]) -> Iterator[View | Refusal]:
     """Load the planned views one at a time."""
     ids_of = cache(lambda key: canonical_ids(load(catalog, key)[:], catalog.name_of(key)))
     for reading in readings:
-        entry, name = reading.entry, catalog.name_of(reading.entry.key)
-        if not entry.readable:
-            entry.load()
-        stacked = len(entry.shape) == 3 and entry.shape[0] > 0
-        stored = entry.shape[1:] if stacked else entry.shape
-        if not entry.sparse:
-            check_declared_size(name, stored, entry.dtype.itemsize)
-        check_shape(name, stored[::-1] if reading.turned else stored, entry.sparse)
-        notes = entry.notes
-        if reading.turned:
-            notes += (f"stored as {shape_text(stored)}; turned, so that its columns are instances",)
-        ids = ids_of(reading.ids.key) if reading.ids else None
-        data = load(catalog, entry.key)
-        for layer in range(entry.shape[0] if stacked else 1):
-            with failures_named(name, catalog.source):
+        try:
+            yield from _layers(catalog, reading, ids_of)
+        except BadInputError as error:
+            yield Refusal(catalog.name_of(reading.entry.key), error)
+
+
+def _layers(
+    catalog: Catalog, reading: Reading, ids_of: Callable[[str], Ids]
+) -> Iterator[View | Refusal]:
+    """The view that a matrix is, or one for each layer of a stack."""
+    entry, name = reading.entry, catalog.name_of(reading.entry.key)
+    if not entry.readable:
+        entry.load()
+    stacked = len(entry.shape) == 3 and entry.shape[0] > 0
+    stored = entry.shape[1:] if stacked else entry.shape
+    if not entry.sparse:
+        check_declared_size(name, stored, entry.dtype.itemsize)
+    check_shape(name, stored[::-1] if reading.turned else stored, entry.sparse)
+    notes = entry.notes
+    if reading.turned:
+        notes += (f"stored as {shape_text(stored)}; turned, so that its columns are instances",)
+    if reading.ids and not reading.ids.readable:
+        reading.ids.load()
+    ids = ids_of(reading.ids.key) if reading.ids else None
+    linked = entry.linked or bool(reading.ids and reading.ids.linked)
+    data = load(catalog, entry.key)
+    for layer in range(entry.shape[0] if stacked else 1):
+        layer_name = f"{name}[{layer}]" if stacked else name
+        try:
+            with failures_named(layer_name, catalog.source):
                 matrix = data[layer] if stacked else data
                 matrix = matrix.transpose() if reading.turned else matrix
-                view = checked_view(f"{name}[{layer}]" if stacked else name, matrix, ids, notes)
-            yield view
+                view = checked_view(layer_name, matrix, ids, notes)
+        except BadInputError as error:
+            yield Refusal(layer_name, error)
+        else:
+            yield replace(view, linked=linked)
 
 
 def load(catalog: Catalog, key: str) -> Any:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from mvstream.errors import BadInputError
+from mvstream.view import Refusal
 from mvstream.views.options import ReadOptions
 from mvstream.views.read import read_views
 
@@ -15,6 +16,8 @@ def read(text, rows=None, **options):
     """Each view with its values, taken while they are valid."""
     found = []
     for view in read_views(text, ReadOptions(**options), rows):
+        if isinstance(view, Refusal):
+            raise view.error
         values = view.matrix[:]
         found.append((view, values.toarray() if hasattr(values, "toarray") else values))
     return found

@@ -14,6 +14,7 @@ from numpy.lib import format as npy_format
 from scipy import sparse
 
 from mvstream.errors import BadInputError, BusyError
+from mvstream.view import Refusal
 from mvstream.views import lazy
 from mvstream.views.digest import content_hash
 from mvstream.views.ids import canonical_ids
@@ -206,3 +207,42 @@ def test_an_hdf5_file_that_its_writer_has_open_is_busy(locking):
         with pytest.raises(BusyError):
             read("f.h5")
     check("f.h5", A)
+
+
+def outcomes(text, **options):
+    """Each view's name, and whether it was read."""
+    views = read_views(text, ReadOptions(**options))
+    return [(view.name, not isinstance(view, Refusal)) for view in views]
+
+
+def test_a_bad_view_does_not_block_the_rest_of_its_file():
+    with h5py.File("f.h5", "w") as file:
+        file.update({"day1": A, "day2": A[:0], "day4/X": A, "day4/ids": [7] * 30, "day7": B})
+        file.create_dataset("day3", (30, 4), "f8")
+        file.create_group("day5").attrs["encoding-type"] = "csr_matrix"
+        file[b"day6\xff"] = A
+    keys = ["day1", "day2", "day3", "day4/X", "day5", "day6\\xff", "day7"]
+    good = [True, False, False, False, False, True, True]
+    assert outcomes("f.h5:day*") == [(f"f.h5:{k}", ok) for k, ok in zip(keys, good, strict=True)]
+    with pytest.raises(BadInputError, match="day2: is empty"):
+        list(read_all(["f.h5:day*"], ReadOptions()))
+    hdf5(a__X=A, b__X=B, b__serial=np.arange(30))
+    assert outcomes("f.h5:*/X", ids="serial") == [("f.h5:a/X", False), ("f.h5:b/X", True)]
+
+
+def test_a_bad_view_does_not_block_the_rest_of_a_pipe():
+    bad = [saved("npy", array) for array in (A[:0], A.astype(str), np.array([{}, {}]))]
+    found = outcomes(fifo(b"".join(bad) + saved("npy")))
+    assert found == [("pipe", False), ("pipe#2", False), ("pipe#3", False), ("pipe#4", True)]
+
+
+def test_data_outside_the_named_file_is_marked_as_linked():
+    hdf5("target.h5", X=A, names=np.arange(30))
+    with h5py.File("f.h5", "w") as file:
+        file.update({"a": A, "b": h5py.ExternalLink("target.h5", "X"), "e/X": A})
+        layout = h5py.VirtualLayout((30, 4), "f8")
+        layout[:] = h5py.VirtualSource("target.h5", "X", (30, 4))
+        file.create_virtual_dataset("c", layout)
+        file.create_dataset("d", data=A, external=[("raw.bin", 0, A.nbytes)])
+        file["e/ids"] = h5py.ExternalLink("target.h5", "names")
+    assert [view.linked for view, _ in read("f.h5:*")] == [False, True, True, True, True]

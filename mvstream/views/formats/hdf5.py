@@ -46,7 +46,8 @@ def catalog(source: Source, file: h5py.File) -> Catalog:
 def walk(source: Source, group: h5py.Group, prefix: str = "", above: Any = ()) -> Iterator[Entry]:
     """The entries under a group. Links are followed, except round a loop."""
     for name in group:
-        key, node = f"{prefix}{name}", group.get(name)
+        shown = name.decode(errors="backslashreplace") if isinstance(name, bytes) else name
+        key, node = f"{prefix}{shown}", group.get(name)
         if node is None:
             yield refused(source, key, "is a link to something missing; restore what it points to")
         elif isinstance(node, h5py.Dataset):
@@ -61,9 +62,12 @@ def walk(source: Source, group: h5py.Group, prefix: str = "", above: Any = ()) -
                 "save it with to_parquet or to_csv",
             )
         elif layout := SPARSE_LAYOUTS.get(text(node, "encoding-type", "h5sparse_format")):
-            shape = tuple(map(int, node.attrs.get("shape", node.attrs.get("h5sparse_shape"))))
-            parts = [node[part] for part in ("data", "indices", "indptr")]
-            yield sparse_entry(source, key, layout, shape, parts)
+            shape = node.attrs.get("shape", node.attrs.get("h5sparse_shape"))
+            parts = [node.get(part) for part in ("data", "indices", "indptr")]
+            if shape is None or any(part is None for part in parts):
+                yield refused(source, key, "is a sparse matrix that lacks a part; write it again")
+            else:
+                yield sparse_entry(source, key, layout, tuple(map(int, shape)), parts)
         else:
             yield from walk(source, node, f"{key}/", (group, *above))
 
@@ -76,7 +80,14 @@ def text(node: Any, *names: str) -> str:
 
 def dataset_entry(source: Source, key: str, dataset: h5py.Dataset) -> Entry:
     shape = (0,) if dataset.shape is None else dataset.shape
-    return Entry(key, shape, dataset.dtype, partial(load_dataset, source, key, dataset))
+    load = partial(load_dataset, source, key, dataset)
+    return Entry(key, shape, dataset.dtype, load, linked=_is_linked(source, dataset))
+
+
+def _is_linked(source: Source, dataset: h5py.Dataset) -> bool:
+    """Whether a dataset's values may lie in another file than the one that was named."""
+    elsewhere = source.path is not None and dataset.file.filename != str(source.path)
+    return elsewhere or dataset.is_virtual or bool(dataset.external)
 
 
 def sparse_entry(
@@ -90,7 +101,8 @@ def sparse_entry(
         build = sparse.csr_array if layout == "csr" else sparse.csc_array
         return build(tuple(load_dataset(source, key, part) for part in parts), shape=shape)
 
-    return Entry(key, shape, parts[0].dtype, load, sparse=True)
+    linked = any(_is_linked(source, part) for part in parts)
+    return Entry(key, shape, parts[0].dtype, load, sparse=True, linked=linked)
 
 
 def load_dataset(source: Source, key: str, dataset: h5py.Dataset) -> Any:

@@ -1,9 +1,11 @@
 """NPY arrays, from a file, a pipe or an archive. Nothing is ever unpickled."""
 
 import math
+import pickletools
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import IO, Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from numpy.lib import format as npy_format
 
 from mvstream.errors import BadInputError
 from mvstream.views import lazy
-from mvstream.views.catalog import Entry, loaded
+from mvstream.views.catalog import Entry, failing, loaded
 from mvstream.views.matrices import check_declared_size
 from mvstream.views.source import Source
 
@@ -52,7 +54,13 @@ def check_header(name: str, header: Header) -> None:
 def next_entry(source: Source, name: str, magic: bytes, cleanup: ExitStack) -> Entry:
     """The array at the source's position, leaving the position just past it."""
     header = read_header(source.file, magic)
-    check_header(name, header)
+    try:
+        check_header(name, header)
+    except BadInputError as error:
+        if not header.dtype.hasobject:
+            raise
+        _skip_pickle(source.file)
+        return failing("", error)
     if source.path is None:
         return loaded("", from_stream(source.file, header, name, cleanup))
     offset = source.file.tell()
@@ -60,6 +68,14 @@ def next_entry(source: Source, name: str, magic: bytes, cleanup: ExitStack) -> E
         raise _cut_short(name, source.size - offset, header)
     source.file.seek(offset + header.nbytes)
     return Entry("", header.shape, header.dtype, lambda: from_file(source, offset, header))
+
+
+def _skip_pickle(stream: IO[bytes]) -> None:
+    """Read to the end of a pickle, without running any of it."""
+    # genops asks for the position if it can, which fails on a pipe.
+    unseekable: Any = SimpleNamespace(read=stream.read, readline=stream.readline)
+    for _ in pickletools.genops(unseekable):
+        pass
 
 
 def from_file(source: Source, offset: int, header: Header) -> Any:
