@@ -1,15 +1,27 @@
 """What the estimators share: parameters, and the passage of data in and out."""
 
+import functools
+import inspect
+import os
+import threading
+import traceback
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Self, TypeVar
+from itertools import takewhile
+from typing import Any, Self, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from mvstream.errors import SettingsError
 
 AnySettings = TypeVar("AnySettings")
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+_LOCKS: "WeakKeyDictionary[Estimator, threading.RLock]" = WeakKeyDictionary()
+"""Kept apart from the models, since a lock cannot be pickled or copied."""
+os.register_at_fork(after_in_child=_LOCKS.clear)  # the threads that held them are not forked
 
 
 @dataclass(eq=False)
@@ -28,6 +40,17 @@ class Estimator:
         return self
 
 
+def one_at_a_time(method: Method) -> Method:
+    """Make calls that change a model wait for each other, so that none undoes another's work."""
+
+    @functools.wraps(method)
+    def locked(model: Estimator, *args: Any, **options: Any) -> Any:
+        with _LOCKS.setdefault(model, threading.RLock()):
+            return method(model, *args, **options)
+
+    return cast(Method, locked)
+
+
 def settings_from(
     kind: type[AnySettings], settings: Mapping[str, Any] | None, **parameters: Any
 ) -> AnySettings:
@@ -39,6 +62,9 @@ def settings_from(
 
 
 def pass_on(messages: Iterable[str]) -> None:
-    """Issue what the command line would print as warnings."""
+    """Issue what the command line would print as warnings, from the line that called mvstream."""
+    frames = traceback.walk_stack(inspect.currentframe())
+    inside = takewhile(lambda pair: pair[0].f_globals.get("__package__") == __package__, frames)
+    depth = len(list(inside))
     for message in messages:
-        warnings.warn(message, UserWarning, stacklevel=3)
+        warnings.warn(message, UserWarning, stacklevel=depth + 1)

@@ -1,8 +1,8 @@
 """The incremental method as an estimator."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -10,18 +10,24 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mvstream.api.estimator import Estimator, pass_on, settings_from
-from mvstream.errors import NotFittedError, SettingsError, TooFewInstancesError
+from mvstream.api.estimator import Estimator, one_at_a_time, pass_on, settings_from
+from mvstream.errors import NotFittedError, SettingsError
 from mvstream.imsc.settings import Settings
 from mvstream.imsc.state import State
 from mvstream.numerics.blocks import threads
 from mvstream.store.checkpoint import Checkpoint, load
-from mvstream.store.history import History, Record
+from mvstream.store.history import History
+from mvstream.store.records import Record, Step, as_json
 from mvstream.store.save import save
 from mvstream.stream.draft import Draft
+from mvstream.stream.driver import Driver
+from mvstream.stream.job import ADJUSTABLE, Finished, Plan
+from mvstream.stream.offer import offer_of
 from mvstream.view import View, public_ids
-from mvstream.views.digest import content_hash
 from mvstream.views.memory import as_view, as_views
+
+DEFAULT_CLUSTERS = 8
+"""If neither `n_clusters` nor `settings` gives a number. It is scikit-learn's default."""
 
 
 @dataclass(eq=False)
@@ -32,23 +38,19 @@ class IMSC(Estimator):
     `settings` holds the further keys of a config file. A call that fails changes nothing.
     """
 
-    n_clusters: int = 8
+    n_clusters: int | None = None
     half_life: float | None = None
     random_state: int | None = None
     n_threads: int | None = None
     settings: Mapping[str, Any] | None = None
 
+    @one_at_a_time
     def fit(self, views: Any, y: None = None, *, final_only: bool = False) -> Self:
         """Start a stream from its first views. With `final_only`, cluster just once at the end."""
         draft = Draft(State(self._settings()), History())
-        with threads(self.n_threads):
-            for view in as_views(views):
-                draft = _absorb(draft, view)
-                if not (final_only or draft.is_clustered):
-                    with suppress(TooFewInstancesError):  # a later view may bring more
-                        draft = draft.cluster()
-            return self._keep(draft if draft.is_clustered else draft.cluster())
+        return self._run(draft, Plan(final_only=final_only), as_views(views))
 
+    @one_at_a_time
     def partial_fit(
         self,
         view: Any,
@@ -61,28 +63,22 @@ class IMSC(Estimator):
     ) -> Self:
         """Take in one more view. One seen before is passed over, unless `again`."""
         settings = self._settings()
-        if hasattr(self, "_checkpoint"):
-            draft = Draft.after(self._checkpoint)
-            if replace(draft.state.settings, clusters=settings.clusters) != settings:
-                raise SettingsError("only n_clusters can change within a stream; `fit` starts anew")
-        else:
-            draft = Draft(State(settings), History())
-        with threads(self.n_threads):
-            view = as_view(view, name or f"view {draft.state.views + 1}", ids)
-            draft = _absorb(draft, view, weight, again)
-            if draft.records or settings != draft.state.settings:
-                draft = draft.cluster(settings.clusters)
-        return self._keep(draft)
+        draft = getattr(self, "_draft", None) or Draft(State(settings), History())
+        adjustments = {name: getattr(settings, name) for name in ADJUSTABLE}
+        if replace(draft.state.settings, **adjustments) != settings:
+            raise SettingsError("only n_clusters can change within a stream; `fit` starts anew")
+        plan = Plan(weight=float(weight), adjustments=adjustments, again=again)
+        return self._run(draft, plan, [as_view(view, name or f"view {draft.state.views + 1}", ids)])
 
     def fit_predict(self, views: Any, y: None = None) -> NDArray[np.int32]:
         """The labels after `fit`."""
         return self.fit(views).labels_
 
+    @one_at_a_time
     def recluster(self, n_clusters: int) -> Self:
         """Change the number of clusters, with no new view."""
         clusters = settings_from(Settings, None, clusters=n_clusters).clusters
-        with threads(self.n_threads):
-            self._keep(Draft.after(self._fitted).cluster(clusters))
+        self._run(Draft.after(self._fitted), Plan(adjustments={"clusters": clusters}), [])
         return self.set_params(n_clusters=n_clusters)
 
     def save(self, path: str | PathLike[str], *, force: bool = False, wait: float = 0.0) -> None:
@@ -102,7 +98,8 @@ class IMSC(Estimator):
         model.settings = {
             key: value for key, value in values.items() if value != usual[key]
         } or None
-        return model._keep(Draft.after(checkpoint))
+        model._draft = Draft.after(checkpoint)
+        return model
 
     @property
     def labels_(self) -> NDArray[np.int32]:
@@ -130,35 +127,45 @@ class IMSC(Estimator):
         return self._fitted.state.views
 
     @property
-    def history_(self) -> list[Record]:
+    def history_(self) -> list[dict[str, Any]]:
         """The lines of history.jsonl."""
-        return self._fitted.history.records()
+        return [as_json(step) for step in self._fitted.history.steps()]
 
     @property
     def _fitted(self) -> Checkpoint:
-        if not hasattr(self, "_checkpoint"):
+        if not hasattr(self, "_draft"):
             raise NotFittedError("this IMSC has seen no view; call `fit` or `partial_fit` first")
-        return self._checkpoint
+        return self._draft.checkpoint()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_draft")
 
     def _settings(self) -> Settings:
         return settings_from(
             Settings,
-            self.settings,
+            {"clusters": DEFAULT_CLUSTERS, **(self.settings or {})},
             clusters=self.n_clusters,
             half_life=self.half_life,
             seed=self.random_state,
         )
 
-    def _keep(self, draft: Draft) -> Self:
-        pass_on(f"{line['name']}: {text}" for line in draft.records for text in line["warnings"])
-        self._checkpoint: Checkpoint = draft.checkpoint()
+    def _run(self, draft: Draft, plan: Plan, views: Iterable[View]) -> Self:
+        """Give the views to the driver, and keep the result only if nothing fails."""
+        driver = Driver(draft, plan)
+        offers = (offer_of(view, driver.draft.history) for view in views)
+        messages: list[str] = []
+        with threads(self.n_threads):
+            for event in chain(driver.feed(offers, commit=False), driver.finish()):
+                if isinstance(event, Finished):
+                    if event.error:
+                        raise event.error
+                    messages += _warnings(event.record)
+        pass_on(messages)
+        self._draft: Draft = driver.draft
         return self
 
 
-def _absorb(draft: Draft, view: View, weight: float = 1.0, again: bool = False) -> Draft:
-    digest = content_hash(view)
-    seen = (*draft.history.hashes, *(line["hash"] for line in draft.records))
-    if not again and (digest in seen or digest in draft.history.rolled_back):
-        pass_on([f"{view.name}: was seen before, so it is passed over; again=True takes it in"])
-        return draft
-    return draft.absorb(view, digest, float(weight))
+def _warnings(record: Record) -> list[str]:
+    if isinstance(record, Step):
+        return [f"{record.name}: {text}" for text in record.warnings]
+    return [f"{record.name}: was seen before, so it is passed over; again=True takes it in"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from mvstream.api.estimator import Estimator, pass_on, settings_from
+from mvstream.api.estimator import Estimator, one_at_a_time, pass_on, settings_from
 from mvstream.numerics.blocks import Ints, threads
 from mvstream.rmvc.engine import cluster_views
 from mvstream.rmvc.settings import Settings
@@ -25,6 +25,7 @@ class RMVC(Estimator):
     n_threads: int | None = None
     settings: Mapping[str, Any] | None = None
 
+    @one_at_a_time
     def fit(self, views: Any, y: None = None) -> Self:
         """Cluster the views. docs/python.md lists the attributes that this sets."""
         settings = settings_from(

@@ -8,7 +8,7 @@ import click
 
 from mvstream.cli.config import given
 from mvstream.cli.options import CLUSTERS, Number, computing, state_argument, views_argument
-from mvstream.cli.streaming import follow, stream_options
+from mvstream.cli.streaming import follow, job_of, stream_options
 from mvstream.imsc.settings import Settings
 
 _HALF_LIFE = next(spec for spec in fields(Settings) if spec.name == "half_life")
@@ -62,6 +62,5 @@ def command(
     settings = Settings(**configured, **given(clusters=clusters, half_life=half_life, seed=seed))
     with computing(threads):
         from mvstream.stream.commands import initialise
-        from mvstream.stream.job import Job
 
-        follow(initialise(Job(state, **options), views, settings, force), as_json, quiet)
+        follow(initialise(job_of(state, options), views, settings, force), as_json, quiet)

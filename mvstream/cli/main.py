@@ -6,14 +6,14 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
 from mvstream import __version__, errors
-from mvstream.cli.messages import complain
+from mvstream.cli.messages import abandon, complain
 
 COMMANDS = ("init", "update", "labels", "status", "rollback", "rmvc", "inspect", "score", "report")
 
@@ -28,6 +28,7 @@ EXIT_CODES: dict[type[Exception], int] = {
 OUT_OF_MEMORY = 71
 CLOSED_PIPE = 141
 GRACE_SECONDS = 1.0
+"""How long a run may take to unwind after a signal. Ending it by force loses nothing."""
 
 
 def exit_code(error: errors.MvstreamError) -> int:
@@ -51,7 +52,7 @@ def _stopping_on_signals() -> Iterator[None]:
     try:
         yield
     finally:
-        if codes:  # whatever a library made of the exception
+        if codes:  # a library may have turned the SystemExit into another error
             raise SystemExit(codes[0])
         for number, handler in before.items():
             signal.signal(number, handler)
@@ -64,12 +65,6 @@ def _prepare_streams() -> None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-
-
-def _abandon_stdout() -> None:
-    """Keep the interpreter from failing again as it flushes stdout at exit."""
-    with suppress(OSError):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 class _Commands(click.Group):
@@ -93,10 +88,10 @@ class _Commands(click.Group):
             complain("out of memory; free some, or use a machine that has more")
             ctx.exit(OUT_OF_MEMORY)
         except BrokenPipeError:
-            _abandon_stdout()
+            abandon(sys.stdout)
             ctx.exit(CLOSED_PIPE)
         except OSError as error:
-            _abandon_stdout()
+            abandon(sys.stdout)
             complain(f"{error.filename or 'stdout'}: {error.strerror or error}")
             ctx.exit(EXIT_CODES[errors.WriteError])
 

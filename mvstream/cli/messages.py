@@ -1,8 +1,11 @@
 """Text for people: one line each, whatever the names in it hold."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
+from typing import TextIO
 
 import click
 
@@ -37,8 +40,17 @@ def show_csv(blocks: Iterable[bytes]) -> None:
 
 
 def say(text: str) -> None:
-    """Tell the user of something done."""
-    click.echo(printable(text), sys.stderr)
+    """Tell the user of something done. A full or closed stderr does not stop the work."""
+    try:
+        click.echo(printable(text), sys.stderr)
+    except OSError:
+        abandon(sys.stderr)
+
+
+def abandon(stream: TextIO) -> None:
+    """Discard a stream's output, or Python would fail again when it flushes the stream at exit."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def warn(text: str) -> None:

@@ -7,6 +7,7 @@ import click
 
 from mvstream.cli.messages import count, show
 from mvstream.cli.options import json_option, load_numpy, quiet_option, state_argument, wait_option
+from mvstream.store import records
 
 
 @click.command("rollback")
@@ -31,15 +32,16 @@ def command(state: Path, wait: float, as_json: bool, quiet: bool) -> None:
     done = rollback(state, wait)
     views = done.checkpoint.state.views
     if as_json:
-        click.echo(json.dumps({"views": views, "undone": done.undone}, allow_nan=False))
+        undone = [records.as_json(step) for step in done.undone]
+        click.echo(json.dumps({"views": views, "undone": undone}, allow_nan=False))
     elif not quiet:
-        for record in done.undone:
-            what = f"view {record['view']}, " if record["hash"] else ""
-            show(f"undid {what}{record['name']}")
+        for step in done.undone:
+            what = f"view {step.view}, " if isinstance(step, records.Absorbed) else ""
+            show(f"undid {what}{step.name}")
         if done.unreadable:
             show(f"kept the unreadable checkpoint as {done.unreadable}")
         show(f"{state} is back at {count(views, 'view')}")
         if not done.undone:
             show("give later views to `update` again, if you still have them")
-        elif any(record["hash"] for record in done.undone):
+        elif any(isinstance(step, records.Absorbed) for step in done.undone):
             show("`update` will pass over what was undone, unless given --again")

@@ -9,6 +9,7 @@ import click
 
 from mvstream.cli.messages import show
 from mvstream.cli.options import json_option, load_numpy, state_argument
+from mvstream.store import records
 
 
 @click.command("status")
@@ -47,14 +48,14 @@ def command(state: Path, as_json: bool) -> None:
 
 def _summary(path: Path) -> dict[str, Any]:
     load_numpy()
-    from mvstream.store.checkpoint import VERSION, load
+    from mvstream.store.checkpoint import load
     from mvstream.store.layout import earlier_states
 
     checkpoint = load(path, kernels=False)
     state, history = checkpoint.state, checkpoint.history
-    last = history.last() or {}
+    last = records.as_json(history.last())
     return {
-        "format": VERSION,
+        "format": checkpoint.version,
         "stream": history.stream,
         "views": state.views,
         "instances": len(state.ids),

@@ -4,11 +4,13 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from mvstream.cli.config import Command, config_option
+from mvstream.cli.config import Command, config_option, given
 from mvstream.cli.main import exit_code
 from mvstream.cli.messages import complain, count, show, warn
 from mvstream.cli.options import (
@@ -20,14 +22,22 @@ from mvstream.cli.options import (
 )
 from mvstream.cli.reading import read_options
 from mvstream.imsc.settings import Settings
-from mvstream.store.history import Record, encode
-from mvstream.stream.job import Events, Started
+from mvstream.store import records
+from mvstream.store.records import Absorbed, Labelled, PassedOver, Step
+from mvstream.stream.job import ADJUSTABLE, Events, Job, Plan, Started
 
 if TYPE_CHECKING:
     from mvstream.cli.terminal import Screen
 
 NAMED_SKIPS = 10
 """Of the views passed over, this many get a line of text. The rest are counted."""
+
+_REASONS = {
+    "duplicate": "duplicate of view {}",
+    "rolled_back": "was rolled back, so it is passed over; --again takes it in",
+    "superseded": "a later reading took its place, so it is passed over",
+    "late": "its period already counts as view {}, so it is passed over",
+}
 
 _OPTIONS: tuple[Callable[[Any], Any], ...] = (
     config_option(Settings),
@@ -36,6 +46,12 @@ _OPTIONS: tuple[Callable[[Any], Any], ...] = (
         type=PATH,
         metavar="DIR",
         help="Folder for the results. Default: model.results for model.h5.",
+    ),
+    click.option(
+        "--keep-results",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Keep only the newest N labels files. Default: all.",
     ),
     click.option("--final-only", is_flag=True, help="Take in every view, then cluster once."),
     click.option("--name", metavar="TEXT", help="What the history calls the view."),
@@ -55,12 +71,19 @@ def stream_options(command: Command) -> Command:
     return command
 
 
-def follow(events: Events, as_json: bool, quiet: bool) -> None:
+def job_of(state: Path, options: dict[str, Any]) -> Job:
+    """The job that a command's options describe."""
+    adjustments = given(**{name: options.pop(name, None) for name in ADJUSTABLE})
+    planned = {spec.name: options.pop(spec.name) for spec in fields(Plan) if spec.name in options}
+    return Job(state, Plan(adjustments=adjustments, **planned), **options)
+
+
+def follow(events: Events, as_json: bool, quiet: bool, dry_run: bool = False) -> None:
     """Run a stream, show what it tells, and exit with the code of the gravest failure."""
     codes: set[int] = set()
     skipped: Counter[str] = Counter()
     words = not (as_json or quiet)
-    with closing(events), _screen(as_json, quiet) as screen:
+    with closing(events), _screen(as_json, quiet, dry_run) as screen:
         for event in events:
             if isinstance(event, Started):
                 if screen:
@@ -68,20 +91,22 @@ def follow(events: Events, as_json: bool, quiet: bool) -> None:
                 continue
             record = event.record
             if as_json:
-                click.echo(encode(record), nl=False)
-            for warning in () if quiet else record.get("warnings", ()):
-                warn(f"{record['name']}: {warning}")
+                unsaved = {"status": "dry_run"} if dry_run and isinstance(record, Step) else {}
+                click.echo(records.encode(records.as_json(record) | unsaved), nl=False)
             if event.error:
                 complain(str(event.error))
                 codes.add(exit_code(event.error))
-            elif words and record["status"] in ("duplicate", "rolled_back"):
-                skipped[record["status"].replace("_", " ")] += 1
+            elif isinstance(record, Step):
+                for warning in () if quiet else record.warnings:
+                    warn(f"{record.name}: {warning}")
+                if words and screen and screen.table:
+                    screen.add(record)
+                elif words:
+                    show(("dry run, " if dry_run else "") + describe(record))
+            elif words and isinstance(record, PassedOver):
+                skipped[record.status.replace("_", " ")] += 1
                 if skipped.total() <= NAMED_SKIPS:
-                    show(describe(record))
-            elif words and screen and screen.table:
-                screen.add(record)
-            elif words:
-                show(describe(record))
+                    show(f"{record.name}: {_REASONS[record.status].format(record.view)}")
     if skipped.total() > NAMED_SKIPS:
         kinds = ", ".join(f"{number} {status}" for status, number in skipped.items())
         show(f"{skipped.total()} views passed over in all: {kinds}")
@@ -89,28 +114,24 @@ def follow(events: Events, as_json: bool, quiet: bool) -> None:
         sys.exit(min(codes))
 
 
-def _screen(as_json: bool, quiet: bool) -> "AbstractContextManager[Screen | None]":
+def _screen(as_json: bool, quiet: bool, dry_run: bool) -> "AbstractContextManager[Screen | None]":
     if quiet or not sys.stderr.isatty() or (as_json and sys.stdout.isatty()):
         return nullcontext()
     from mvstream.cli.terminal import Screen
 
-    return Screen(table=sys.stdout.isatty())
+    return Screen(table=sys.stdout.isatty(), dry_run=dry_run)
 
 
-def describe(record: Record) -> str:
+def describe(step: Step) -> str:
     """A history line in words."""
-    name, status, number = record["name"], record["status"], record["view"]
-    if status == "duplicate":
-        return f"{name}: duplicate of view {number}"
-    if status == "rolled_back":
-        return f"{name}: was rolled back, so it is passed over; --again takes it in"
-    parts = ["replaces its first part"] if "replaces" in record else []
-    if record["agreement"] is not None:
-        parts.append(f"agreement {record['agreement']:.2f}")
-    if record["weight"] is not None:
-        parts.append(f"weight {record['weight']:g}")
-    if sizes := record["sizes"]:
-        parts.append(f"{count(sum(sizes), 'instance')} in {len(sizes)} clusters")
-        parts.append(f"{record['moved']} moved")
-    prefix = "dry run, " if status == "dry_run" else ""
-    return f"{prefix}view {number}, {name}: {', '.join(parts)}, {record['seconds']:.2f} s"
+    parts = []
+    if isinstance(step, Absorbed):
+        if step.replaces:
+            parts.append(f"replaces its {'earlier reading' if step.period else 'first part'}")
+        if step.agreement is not None:
+            parts.append(f"agreement {step.agreement:.2f}")
+        parts.append(f"weight {step.weight:g}")
+    if isinstance(step, Labelled):
+        parts.append(f"{count(sum(step.sizes), 'instance')} in {len(step.sizes)} clusters")
+        parts.append(f"{step.moved} moved")
+    return f"view {step.view}, {step.name}: {', '.join(parts)}, {step.seconds:.2f} s"

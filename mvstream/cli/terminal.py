@@ -1,7 +1,7 @@
 """Progress and a short table, drawn only on a terminal."""
 
 from collections import deque
-from typing import Any, Self
+from typing import Self
 
 from rich import box
 from rich.console import Console, Group
@@ -11,6 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from mvstream.cli.messages import printable
+from mvstream.store.records import Absorbed, Labelled, Step
 
 ROWS = 12
 
@@ -18,9 +19,9 @@ ROWS = 12
 class Screen:
     """Shows the view in hand and, if `table`, the last that are done. Messages scroll above it."""
 
-    def __init__(self, table: bool) -> None:
-        self.table = table
-        self._records: deque[dict[str, Any]] = deque(maxlen=ROWS)
+    def __init__(self, table: bool, dry_run: bool) -> None:
+        self.table, self._dry_run = table, dry_run
+        self._records: deque[Step] = deque(maxlen=ROWS)
         self._done = 0
         console = Console(stderr=True, markup=False, emoji=False, highlight=False)
         name = TextColumn("{task.description}", markup=False)
@@ -43,7 +44,7 @@ class Screen:
         """Show that work on a view has begun."""
         self._progress.update(self._task, description=printable(name))
 
-    def add(self, record: dict[str, Any]) -> None:
+    def add(self, record: Step) -> None:
         """Show a view that is done."""
         self._records.append(record)
         self._done += 1
@@ -53,8 +54,7 @@ class Screen:
         return Group(*([self._table()] if self._records else []), self._progress)
 
     def _table(self) -> Table:
-        records = list(self._records)
-        notes = ["dry run: nothing was saved"] if records[-1]["status"] == "dry_run" else []
+        notes = ["dry run: nothing was saved"] if self._dry_run else []
         notes += [f"the last {ROWS} of {self._done}"] if self._done > ROWS else []
         figures = ("agreement", "weight", "sizes", "moved", "seconds")
         table = Table(
@@ -66,20 +66,18 @@ class Screen:
             padding=(0, 1, 0, 0),
             caption="; ".join(notes) or None,
         )
-        for record in records:
-            sizes = record["sizes"]
-            cells = (
-                str(record["view"]),
-                printable(record["name"]),
-                _figure(record["agreement"], ".2f"),
-                _figure(record["weight"], "g"),
-                f"{min(sizes)}–{max(sizes)}" if sizes else "",
-                _figure(record["moved"], "d"),
-                _figure(record["seconds"], ".2f"),
-            )
-            table.add_row(*map(Text, cells), style="yellow" if record["doubtful"] else None)
+        for step in list(self._records):  # rich draws on a thread of its own
+            style = "yellow" if isinstance(step, Absorbed) and step.doubtful else None
+            table.add_row(*map(Text, _cells(step)), style=style)
         return table
 
 
-def _figure(value: float | None, style: str) -> str:
-    return "" if value is None else format(value, style)
+def _cells(step: Step) -> tuple[str, ...]:
+    agreement = weight = sizes = moved = ""
+    if isinstance(step, Absorbed):
+        agreement = "" if step.agreement is None else f"{step.agreement:.2f}"
+        weight = f"{step.weight:g}"
+    if isinstance(step, Labelled):
+        sizes, moved = f"{min(step.sizes)}–{max(step.sizes)}", str(step.moved)
+    name = printable(step.name)
+    return str(step.view), name, agreement, weight, sizes, moved, f"{step.seconds:.2f}"

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mvstream.cli.options import CLUSTERS, Number, computing, state_argument, views_argument
-from mvstream.cli.streaming import follow, stream_options
+from mvstream.cli.streaming import follow, job_of, stream_options
 from mvstream.limits import LEAST_WEIGHT, MOST_WEIGHT
 
 
@@ -51,10 +51,10 @@ def command(
       mvstream update model.h5 -k 12
       producer | mvstream update model.h5 - --json
     """
-    if not views and options["clusters"] is None:
+    job = job_of(state, options)
+    if not views and not job.plan.adjustments:
         raise click.UsageError("Missing argument 'VIEW...': name a view, or give -k.")
     with computing(threads):
         from mvstream.stream.commands import update
-        from mvstream.stream.job import Job
 
-        follow(update(Job(state, **options), views, configured), as_json, quiet)
+        follow(update(job, views, configured), as_json, quiet, job.dry_run)

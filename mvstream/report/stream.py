@@ -8,7 +8,7 @@ from mvstream.numerics.blocks import unit_rows
 from mvstream.report import charts
 from mvstream.report.page import Html, figures, page, section, table
 from mvstream.store.checkpoint import Checkpoint
-from mvstream.store.history import Record
+from mvstream.store.records import Absorbed, Labelled, Step, as_json
 from mvstream.view import public_ids
 
 LISTED_VIEWS = 500
@@ -17,45 +17,51 @@ LISTED_INSTANCES = 50
 
 def stream_page(name: str, checkpoint: Checkpoint) -> bytes:
     """The report on the checkpoint called `name`."""
-    state, records = checkpoint.state, checkpoint.history.records()
-    for record in records:
-        record["time"] = record["time"].replace("T", " ").removesuffix("+00:00")
-    taken = [record for record in records if record["hash"]]
+    state, steps = checkpoint.state, checkpoint.history.steps()
+    taken = [step for step in steps if isinstance(step, Absorbed)]
+    labelled = [step for step in steps if isinstance(step, Labelled)]
     headline = figures(
         ("views", f"{state.views:,}"),
         ("instances", f"{len(state.ids):,}"),
         ("clusters", state.settings.clusters),
-        ("moved in the last step", f"{records[-1]['moved']:,}"),
-        ("doubtful views", sum(record["doubtful"] for record in taken)),
+        ("moved in the last step", f"{labelled[-1].moved:,}"),
+        ("doubtful views", sum(step.doubtful for step in taken)),
     )
-    updated = records[-1]["time"]
-    return page(
-        name, f"Last updated {updated} UTC", headline, _sections(checkpoint, records, taken)
-    )
+    sections = [
+        *_warnings(steps),
+        _map(checkpoint),
+        *_over_time(taken, labelled),
+        _least_certain(checkpoint),
+        _last_steps(steps),
+    ]
+    return page(name, f"Last updated {_plain_time(steps[-1])} UTC", headline, sections)
 
 
-def _sections(checkpoint: Checkpoint, records: list[Record], taken: list[Record]) -> Iterator[Html]:
-    warned = [(r["view"], r["name"], text) for r in reversed(records) for text in r["warnings"]]
-    if warned:
+def _plain_time(step: Step) -> str:
+    return step.time.replace("T", " ").removesuffix("+00:00")
+
+
+def _warnings(steps: list[Step]) -> Iterator[Html]:
+    if warned := [(s.view, s.name, text) for s in reversed(steps) for text in s.warnings]:
         yield section(
             "Warnings",
             "Newest first. A view that is set aside does not change the labels.",
             table(("view", "name", "warning"), warned[:LISTED_VIEWS]),
             kind="wide alert",
         )
-    yield _map(checkpoint)
 
-    clustered = {record["view"]: record for record in records if record["sizes"]}
+
+def _over_time(taken: list[Absorbed], labelled: list[Labelled]) -> Iterator[Html]:
+    clustered = {step.view: step for step in labelled}
     numbers = list(clustered)
     yield section(
         "Cluster sizes",
-        "After each view, in the map's colours. The figures are those of now.",
-        charts.stacked_sizes(numbers, [record["sizes"] for record in clustered.values()]),
+        "After each view, in the map's colours. The figures are the current sizes.",
+        charts.stacked_sizes(numbers, [list(step.sizes) for step in clustered.values()]),
     )
-    views, doubtful = (np.array([record[key] for record in taken]) for key in ("view", "doubtful"))
-    agreement, weight = (
-        np.array([r[key] for r in taken], float) for key in ("agreement", "weight")
-    )
+    views = np.array([step.view for step in taken])
+    agreement, weight = np.array([(step.agreement, step.weight) for step in taken], float).T
+    doubtful = np.array([step.doubtful for step in taken])
     yield section(
         "Agreement and weight",
         "Agreement with the model is about 0 for an unrelated view. Crosses mark doubtful views.",
@@ -64,22 +70,25 @@ def _sections(checkpoint: Checkpoint, records: list[Record], taken: list[Record]
     yield section(
         "Instances that moved",
         "How many changed cluster at each view. In a settled stream, few do.",
-        charts.bars(numbers, [record["moved"] for record in clustered.values()], "view", "moved"),
+        charts.bars(numbers, [step.moved for step in clustered.values()], "view", "moved"),
     )
     yield section(
         "Time",
         "Reading and computing each view, by stage. Start-up and saving are not included.",
-        charts.stage_times(views.tolist(), [record["stages"] for record in taken]),
+        charts.stage_times(views.tolist(), [step.stages for step in taken]),
     )
-    yield _least_certain(checkpoint)
+
+
+def _last_steps(steps: list[Step]) -> Html:
     columns = ("view", "name", "time", "agreement", "weight", "moved", "seconds")
     counts = ("new_instances", "missing_instances", "filled_cells")
-    yield section(
+    lines = [as_json(step) | {"time": _plain_time(step)} for step in steps[::-1][:LISTED_VIEWS]]
+    return section(
         "Views",
-        f"The last {min(len(records), LISTED_VIEWS)} steps, newest first. Times are UTC.",
+        f"The last {len(lines)} steps, newest first. Times are UTC.",
         table(
             (*columns, "new", "missing", "filled cells"),
-            ([r.get(key) for key in (*columns, *counts)] for r in records[::-1][:LISTED_VIEWS]),
+            ([line.get(key) for key in (*columns, *counts)] for line in lines),
         ),
         kind="wide",
     )

@@ -1,34 +1,35 @@
 """Read and write a checkpoint. docs/checkpoint.md specifies the format."""
 
-import json
 import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import h5py
-import numpy as np
 
 from mvstream import __version__
 from mvstream.errors import DamagedCheckpointError, MissingFileError, SettingsError
-from mvstream.imsc.settings import Settings
-from mvstream.imsc.state import BaseKernel, Clustering, State
-from mvstream.store import container
+from mvstream.imsc.state import Clustering, State
+from mvstream.store import container, history_schema, state_schema
 from mvstream.store.history import History
 from mvstream.store.layout import earlier_states
+from mvstream.store.lines import read_lines, write_lines
+from mvstream.store.tree import arrays_of, from_tree, read_tree, to_tree, write_groups
 
 FORMAT = "mvstream-checkpoint"
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """All that one file holds. The state in a file is always clustered."""
+    """All that one file holds. The state in the current checkpoint is always clustered."""
 
     state: State
     history: History
+    version: int = VERSION
+    """The format of the file that it was read from."""
 
     @property
     def clustering(self) -> Clustering:
@@ -37,62 +38,43 @@ class Checkpoint:
 
 
 def write(file: BinaryIO, checkpoint: Checkpoint) -> None:
-    """Write a checkpoint to a new, seekable file."""
-    state, history = checkpoint.state, checkpoint.history
-    groups: dict[str, dict[str, Any]] = {
-        "/": {"views": state.views, "named": state.named, "ids": state.ids}
-        | vars(checkpoint.clustering)
-        | {"format": FORMAT, "version": VERSION, "writer": f"mvstream {__version__}"}
-        | {"settings": json.dumps(asdict(state.settings))},
-        "/history/": {
-            "stream": history.stream,
-            "commit": history.commit,
-            "parent": history.parent,
-            "lines": np.frombuffer(history.lines, np.uint8),
-            "hashes": np.array(history.hashes, "S"),
-            "rolled_back": np.array(sorted(history.rolled_back), "S"),
-        },
-        "/kernels/": {},
+    """Write a checkpoint to a new, seekable file, in the current format."""
+    tree = state_schema.state_tree(checkpoint.state) | {
+        "format": FORMAT,
+        "version": VERSION,
+        "writer": f"mvstream {__version__}",
+        "history": to_tree(history_schema.HISTORY, checkpoint.history),
     }
-    groups |= {f"/kernels/{index}/": vars(kernel) for index, kernel in enumerate(state.kernels)}
 
     def describe(root: h5py.File) -> None:
-        for name, values in groups.items():
-            scalars = {key: value for key, value in values.items() if np.isscalar(value)}
-            root.require_group(name).attrs.update(scalars)
+        write_groups(root, tree)
+        write_lines(root, history_schema.LINES, checkpoint.history.lines)
 
-    arrays = {
-        name + key: value
-        for name, values in groups.items()
-        for key, value in values.items()
-        if isinstance(value, np.ndarray)
-    }
-    container.write(file, VERSION, arrays, describe)
+    container.write(file, VERSION, arrays_of(tree), describe)
 
 
 def load(path: Path, *, kernels: bool = True) -> Checkpoint:
-    """Verify a checkpoint and read it. This takes no lock, and never sees half a commit.
+    """Verify a checkpoint of any format and read it. This takes no lock.
 
     Without `kernels` the bulk of the file is left out: such a state can be shown, not continued.
     """
     with _verified(path) as root:
-        settings = Settings(**json.loads(root.attrs["settings"]))
-        clustering = _read(Clustering, root)
-        state = _read(
-            State, root, settings=settings, kernels=(), clustering=clustering, settled=True
-        )
-        if kernels:
-            groups = (root[f"kernels/{index}"] for index in range(len(root["kernels"])))
-            state = replace(state, kernels=tuple(_read(BaseKernel, group) for group in groups))
-        group = root["history"]
-        history = _read(
-            History,
-            group,
-            lines=group["lines"][()].tobytes(),
-            hashes=tuple(map(bytes.decode, group["hashes"][()].tolist())),
-            rolled_back=frozenset(map(bytes.decode, group["rolled_back"][()].tolist())),
-        )
-    return Checkpoint(state, history)
+        tree = read_tree(root, (history_schema.LINES, *(() if kernels else state_schema.BULK)))
+        text = root[history_schema.LINES]
+        if tree["version"] == 1:
+            tree = state_schema.from_version1(tree)
+            group, lines = history_schema.from_version1(tree["history"], text[()].tobytes())
+        else:
+            group, lines = tree["history"], read_lines(text)
+        history = from_tree(history_schema.HISTORY, group, lines=lines)
+        return Checkpoint(state_schema.read_state(tree), history, tree["version"])
+
+
+def stream_of(path: Path) -> str | None:
+    """The stream that a checkpoint belongs to; None if the file is missing or damaged."""
+    with suppress(MissingFileError, DamagedCheckpointError), _verified(path) as root:
+        return root["history"].attrs["stream"]
+    return None
 
 
 def is_checkpoint(path: Path) -> bool:
@@ -118,7 +100,10 @@ def missing(path: Path) -> MissingFileError:
 
 @contextmanager
 def _verified(path: Path) -> Iterator[h5py.File]:
-    """The open file, once its checksum holds. One descriptor serves both, as commits rename."""
+    """The open file, once its checksum holds.
+
+    It is opened only once, so a commit that renames another file over it cannot come in between.
+    """
     if path.exists() and not path.is_file():
         raise MissingFileError(f"{path}: not a file; name the checkpoint that `init` wrote")
     with ExitStack() as stack:
@@ -143,10 +128,3 @@ def _way_back(path: Path) -> str:
     if earlier_states(path):
         return f"`mvstream rollback {shlex.quote(str(path))}` returns to the last good state"
     return "`rollback` has no earlier state here, so restore a backup or use `init --force`"
-
-
-def _read(kind: type[Any], group: h5py.Group, **values: Any) -> Any:
-    """A dataclass whose fields, but for `values`, are the group's datasets and attributes."""
-    for name in (spec.name for spec in fields(kind) if spec.name not in values):
-        values[name] = group[name][()] if name in group else np.asarray(group.attrs[name]).item()
-    return kind(**values)

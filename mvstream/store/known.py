@@ -5,35 +5,20 @@ one that is torn or lost costs one file's reading.
 """
 
 import json
-import os
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
-
-from xxhash import xxh3_128_hexdigest
 
 from mvstream.errors import WriteError
 from mvstream.store.atomic import replacing, restrict
 from mvstream.store.layout import work_folder
 
-Contents: TypeAlias = list[tuple[str, str]]
-"""The name and the content hash of each view."""
+Contents: TypeAlias = list[tuple[str, ...]]
+"""For each view, its name and then the hashes that it is known by."""
 
 SPARE_LINES = 10_000
-
-
-def fingerprint(status: os.stat_result, reading: str) -> bytes | None:
-    """Changes when the file or the way of reading it does.
-
-    None for a file so fresh that another write could get the same timestamp. No program can set
-    the change time, so a rewrite that restores the modification time is seen too.
-    """
-    tick = 2 * 10**9 if status.st_ctime_ns % 10**9 == 0 else 20 * 10**6
-    if time.time_ns() - status.st_ctime_ns < tick:
-        return None
-    facts = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, reading)
-    return xxh3_128_hexdigest(ascii(facts).encode()).encode()
+"""How many files that a run did not meet are remembered, for a run that is given other files."""
+_KEY_BYTES = 32
 
 
 class KnownFiles:
@@ -44,7 +29,8 @@ class KnownFiles:
         self._lines: dict[bytes, bytes] = {}
         self._used: set[bytes] = set()
         with suppress(OSError):
-            self._lines = {line[:32]: line for line in self._path.read_bytes().splitlines()}
+            lines = self._path.read_bytes().splitlines()
+            self._lines = {line[:_KEY_BYTES]: line for line in lines}
 
     def get(self, key: bytes | None) -> Contents:
         """What the file with this fingerprint holds; nothing if it is not known."""
@@ -52,7 +38,7 @@ class KnownFiles:
             return []
         self._used.add(key)
         try:
-            return [(str(name), str(digest)) for name, digest in json.loads(self._lines[key][32:])]
+            return [tuple(map(str, view)) for view in json.loads(self._lines[key][_KEY_BYTES:])]
         except (ValueError, TypeError):
             return []
 

@@ -19,6 +19,11 @@ def earlier_state(path: Path, commit: str) -> Path:
     return work_folder(path) / f"state-{commit}.h5"
 
 
+def before_last_view(path: Path, commit: str) -> Path:
+    """Where the stream is kept as it was before that commit's last view, if no commit saved it."""
+    return work_folder(path) / f"before-last-{commit}.h5"
+
+
 def earlier_states(path: Path) -> dict[int, Path]:
     """The kept states by their count of commits, newest first."""
     files = work_folder(path).glob("state-*-*.h5")

@@ -1,10 +1,12 @@
 """The result files: derived from the checkpoint, and brought back in line with it after a crash.
 
-Labels are written before the commit, under a hidden name that holds the commit's own, and renamed
-after it. history.jsonl is written last, so if it equals the checkpoint's history, all is done.
+Labels are written to a hidden folder before the commit, and moved into place after it.
+history.jsonl is written last, so if it ends as the checkpoint's history does, all is done. A usual
+update therefore neither lists the folder nor reads the history, however long the stream.
 """
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,11 +17,14 @@ from typing import BinaryIO
 from mvstream.imsc.state import State
 from mvstream.store.atomic import creating, make_folder, restrict, writing
 from mvstream.store.checkpoint import Checkpoint
+from mvstream.store.lines import Lines
 from mvstream.store.table import csv_blocks
 
 HISTORY = "history.jsonl"
+COMPARED_BYTES = 1 << 16
+"""This much of the end of history.jsonl, about a hundred lines, is checked on every run."""
 _LABELS = re.compile(r"labels-(\d{6,})\.csv")
-_STAGED = re.compile(r"\.staged\.([\w-]+)\.(.+)")
+_NO_COMMIT = "repair"
 
 
 def labels_name(view: int) -> str:
@@ -40,6 +45,8 @@ class Results:
 
     folder: Path
     checkpoint: Path
+    keep: int | None = None
+    """How many labels files to keep; None for all."""
 
     def stream(self) -> str | None:
         """Whose results the folder holds."""
@@ -49,67 +56,106 @@ class Results:
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
+    def is_used(self) -> bool:
+        """Whether the folder holds any results."""
+        with writing(self.folder):
+            return (self.folder / HISTORY).exists() or bool(self._labels())
+
     def stage(self, commit: str, state: State) -> None:
         """Write the labels that `commit` will make true."""
         with self._staging(commit, labels_name(state.views)) as file:
             file.writelines(labels_csv(state))
 
-    def publish(self, checkpoint: Checkpoint, before: bytes) -> None:
-        """Follow a commit that staged its labels and extended the history lines `before`."""
-        history, log = checkpoint.history, self.folder / HISTORY
-        if not log.is_file() or log.stat().st_size != len(before):
+    def publish(self, checkpoint: Checkpoint, before: Lines) -> None:
+        """Follow a commit that staged its labels. Until then the history's lines were `before`."""
+        lines = checkpoint.history.lines
+        if not self._holds(before):
             self.restore(checkpoint)
             return
         with writing(self.folder):
-            self._reveal(history.commit, labels_name(checkpoint.state.views))
-            with log.open("ab") as file:
-                file.write(history.lines[len(before) :])
+            self.settle(checkpoint.history.commit)
+            with (self.folder / HISTORY).open("ab") as file:
+                if (shared := lines.shared_size(before)) < before.size:
+                    file.truncate(shared)
+                file.writelines(lines.blocks(shared))
+            self._keep_newest(self.keep)
 
-    def restore(self, checkpoint: Checkpoint, *, fresh: bool = False) -> None:
-        """Make the folder agree with the checkpoint. If `fresh`, no old labels are its own."""
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """Make the folder agree with the checkpoint."""
         state, history, log = checkpoint.state, checkpoint.history, self.folder / HISTORY
         with writing(self.folder):
-            self.discard(keep=history.commit)
-            foreign = fresh or self.stream() not in (None, history.stream)
-            current = log.is_file() and log.read_bytes() == history.lines
-            exposed = not current or log.stat().st_mode & 0o066 & ~self.checkpoint.stat().st_mode
-            for match in self._named(_LABELS):
-                if foreign or int(match[1]) > state.views:
-                    (self.folder / match[0]).unlink()
-                elif exposed:
-                    restrict(self.folder / match[0], like=self.checkpoint)
-            if foreign:  # or a crash from here on would have the new labels removed as well
-                log.unlink(missing_ok=True)
-            staged = [match[2] for match in self._named(_STAGED)]
-            for name in staged:
-                self._reveal(history.commit, name)
+            current = self._holds(history.lines)
+            too_open = current and log.stat().st_mode & 0o066 & ~self.checkpoint.stat().st_mode
+            if not current or too_open:
+                for view, file in self._labels().items():
+                    if view > state.views:
+                        file.unlink()
+                    else:
+                        restrict(file, like=self.checkpoint)
             latest = labels_name(state.views)
-            if latest not in staged and not (current and (self.folder / latest).exists()):
-                self.stage("unfinished", state)
-                self._reveal("unfinished", latest)
-            if exposed:
-                with self._staging("unfinished", HISTORY) as file:
-                    file.write(history.lines)
-                self._reveal("unfinished", HISTORY)
+            revealed = latest in self.settle(history.commit)
+            if not revealed and not (current and (self.folder / latest).exists()):
+                self.stage(_NO_COMMIT, state)
+                self.settle(_NO_COMMIT)
+            if not current or too_open:
+                with self._staging(_NO_COMMIT, HISTORY) as text:
+                    text.writelines(history.lines.blocks())
+                self.settle(_NO_COMMIT)
+            self._keep_newest(self.keep)
 
-    def discard(self, keep: str) -> None:
-        """Remove what was staged for any commit but `keep`."""
-        for match in self._named(_STAGED):
-            if match[1] != keep:
-                (self.folder / match[0]).unlink()
-
-    def _named(self, pattern: re.Pattern[str]) -> list[re.Match[str]]:
+    def settle(self, commit: str | None) -> list[str]:
+        """Move what was staged for `commit` into place and name it. Delete the rest."""
+        revealed = []
         with suppress(FileNotFoundError):
-            matches = (pattern.fullmatch(path.name) for path in self.folder.iterdir())
-            return [match for match in matches if match]
-        return []
+            for file in sorted(self._staged.iterdir()):
+                owner, _, name = file.name.partition(".")
+                if owner == commit:
+                    file.replace(self.folder / name)
+                    revealed.append(name)
+                else:
+                    file.unlink()
+            self._staged.rmdir()
+        return revealed
+
+    def drop_first_labels(self) -> None:
+        """`init` keeps labels for its first view only as long as that view is alone."""
+        with writing(self.folder):
+            (self.folder / labels_name(1)).unlink(missing_ok=True)
+
+    def clear(self) -> None:
+        """Delete the labels files and the history."""
+        with writing(self.folder):
+            self._keep_newest(0)
+            (self.folder / HISTORY).unlink(missing_ok=True)
+
+    def _keep_newest(self, count: int | None) -> None:
+        if count is not None:
+            for _, file in sorted(self._labels().items(), reverse=True)[count:]:
+                file.unlink()
+
+    @property
+    def _staged(self) -> Path:
+        return self.folder / ".staged"
+
+    def _holds(self, lines: Lines) -> bool:
+        """Whether history.jsonl is as long as those lines, and ends as they do."""
+        start = max(lines.size - COMPARED_BYTES, 0)
+        with suppress(OSError), (self.folder / HISTORY).open("rb") as file:
+            if os.fstat(file.fileno()).st_size == lines.size:
+                file.seek(start)
+                return file.read() == lines.text(start)
+        return False
+
+    def _labels(self) -> dict[int, Path]:
+        with suppress(FileNotFoundError):
+            matches = ((_LABELS.fullmatch(file.name), file) for file in self.folder.iterdir())
+            return {int(match[1]): file for match, file in matches if match}
+        return {}
 
     @contextmanager
     def _staging(self, commit: str, name: str) -> Iterator[BinaryIO]:
         with writing(self.folder / name):
-            make_folder(self.folder, like=self.checkpoint)
-            with creating(self.folder / f".staged.{commit}.{name}", like=self.checkpoint) as file:
+            for folder in (self.folder, self._staged):
+                make_folder(folder, like=self.checkpoint)
+            with creating(self._staged / f"{commit}.{name}", like=self.checkpoint) as file:
                 yield file
-
-    def _reveal(self, commit: str, name: str) -> None:
-        (self.folder / f".staged.{commit}.{name}").replace(self.folder / name)

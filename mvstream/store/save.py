@@ -3,8 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from mvstream.errors import BusyError, SettingsError
 from mvstream.store.checkpoint import Checkpoint, is_checkpoint
+from mvstream.store.history import History
 from mvstream.store.layout import results_folder
 from mvstream.store.writer import writer
 
@@ -14,20 +17,28 @@ def save(path: Path, checkpoint: Checkpoint, force: bool, wait: float) -> None:
 
     A results folder beside it is kept in step, but none is made.
     """
-    results, ours = results_folder(path), checkpoint.history
+    results, history = results_folder(path), checkpoint.history
     with writer(path, results if results.is_dir() else None, wait) as held:
         parent = ""
-        if path.exists() and not force:
-            theirs = held.load().history if is_checkpoint(path) else None
-            if not theirs or theirs.stream != ours.stream:
+        if force or not path.exists():
+            held.start(force=force, force_option="force=True")
+        else:
+            saved = held.load().history if is_checkpoint(path) else None
+            if not saved or saved.stream != history.stream:
                 raise SettingsError(f"{path}: holds something else; force=True overwrites it")
-            undone = theirs.rolled_back & set(ours.hashes[: len(theirs.hashes) + 1])
-            if not ours.lines.startswith(theirs.lines) or (undone and ours.commit != theirs.commit):
+            if not _continues(history, saved):
                 raise BusyError(
                     f"{path}: was updated or rolled back since this model left it; load it again, "
                     "or overwrite it with force=True"
                 )
-            if ours.lines == theirs.lines:
+            if history.lines.size == saved.lines.size:
                 return
-            parent = theirs.commit
-        held.commit(replace(checkpoint, history=replace(ours, commit=parent)))
+            parent = saved.commit
+        held.commit(replace(checkpoint, history=replace(history, commit=parent)))
+
+
+def _continues(history: History, saved: History) -> bool:
+    """Whether `history` holds all that is saved, and not a view that was undone in the meantime."""
+    next_view = history.hashes[len(saved.hashes) :][:1]
+    undone = saved.commit != history.commit and np.isin(next_view, saved.rolled_back).any()
+    return not undone and history.lines.shared_size(saved.lines) == saved.lines.size

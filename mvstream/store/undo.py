@@ -1,6 +1,5 @@
 """Return to an earlier state: to undo an update, or because the checkpoint cannot be read."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +8,8 @@ from mvstream.errors import DamagedCheckpointError, MissingFileError
 from mvstream.store import layout
 from mvstream.store.atomic import replacing
 from mvstream.store.checkpoint import Checkpoint, load, missing
-from mvstream.store.history import History, Record
+from mvstream.store.history import History
+from mvstream.store.records import Step
 from mvstream.store.writer import KEPT_STATES, writer
 
 
@@ -18,25 +18,23 @@ class Rollback:
     """What a rollback did."""
 
     checkpoint: Checkpoint
-    undone: list[Record]
+    undone: list[Step]
     """The history lines that went. Empty if the checkpoint was lost, as they are then unknown."""
     unreadable: Path | None = None
     """Where a checkpoint that could not be read is now."""
 
 
-def previous(path: Path, history: History) -> Checkpoint | None:
-    """The checkpoint before the last commit, if kept, with that commit's views marked as undone."""
-    file = layout.earlier_state(path, history.parent)
-    if not file.exists():
-        return None
-    try:
-        earlier = load(file)
-    except DamagedCheckpointError:
-        raise DamagedCheckpointError(
-            f"{file}: this earlier state is damaged; {path} is intact, so go on with it or "
-            "restore a backup"
-        ) from None
-    return _marked(earlier, history.rolled_back.union(history.hashes))
+def before_last_view(path: Path, history: History) -> tuple[Checkpoint, bool] | None:
+    """The stream as it was before the view that ends `history`, and whether a commit saved it so.
+
+    None if that state is no longer kept.
+    """
+    parent = layout.earlier_state(path, history.parent)
+    for file in (layout.before_last_view(path, history.commit), parent):
+        earlier = _kept(path, file)
+        if earlier and earlier.history.lines.size == history.lines.last_start():
+            return earlier, file == parent
+    return None
 
 
 def rollback(path: Path, wait: float = 0.0) -> Rollback:
@@ -53,28 +51,34 @@ def rollback(path: Path, wait: float = 0.0) -> Rollback:
             with suppress(OSError, ValueError):
                 stream, *marks = _marks(path).read_text().split()
                 if stream == intact.history.stream:
-                    intact = _marked(intact, marks)
+                    intact = replace(intact, history=intact.history.marked(marks))
             unreadable = held.work / "unreadable.h5" if path.exists() else None
             held.revert(intact, keep_as=unreadable)
             return Rollback(intact, [], unreadable)
-        earlier = previous(path, history)
+        earlier = _kept(path, layout.earlier_state(path, history.parent))
         if earlier is None:
             raise MissingFileError(f"{path}: {_why_not(path, history)}")
+        undone = [*history.rolled_back, *history.hashes[len(earlier.history.hashes) :]]
+        marked = replace(earlier.history.marked(undone), replaced=history.replaced)
+        earlier = replace(earlier, history=marked)
         with replacing(_marks(path), like=path) as file:
-            file.write("\n".join([history.stream, *sorted(earlier.history.rolled_back)]).encode())
+            file.write(b"\n".join([history.stream.encode(), *marked.rolled_back]))
         held.revert(earlier)
-    undone = replace(history, lines=history.lines[len(earlier.history.lines) :])
-    return Rollback(earlier, undone.records())
+    return Rollback(earlier, history.steps(earlier.history.lines.size))
 
 
-def _marked(checkpoint: Checkpoint, hashes: Iterable[str]) -> Checkpoint:
-    history = checkpoint.history
-    undone = history.rolled_back.union(hashes).difference(history.hashes)
-    return replace(checkpoint, history=replace(history, rolled_back=undone))
+def _kept(path: Path, file: Path) -> Checkpoint | None:
+    try:
+        return load(file) if file.exists() else None
+    except DamagedCheckpointError:
+        raise DamagedCheckpointError(
+            f"{file}: this earlier state is damaged; {path} is intact, so go on with it or "
+            "restore a backup"
+        ) from None
 
 
 def _marks(path: Path) -> Path:
-    """A copy of the hashes that were undone, as the earlier states are too old to know of them."""
+    """A copy of the undone hashes. The earlier states were saved before those were undone."""
     return layout.work_folder(path) / "rolled-back"
 
 

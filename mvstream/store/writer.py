@@ -1,4 +1,4 @@
-"""Commit a checkpoint. The one rename in `_install` is the point before which nothing happened."""
+"""Commit a checkpoint. A commit takes effect at the rename in `_install`."""
 
 import os
 import shutil
@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from mvstream.errors import BusyError, SettingsError, WriteError
+from mvstream.errors import BusyError, WriteError
 from mvstream.imsc.state import State
-from mvstream.store import layout
+from mvstream.store import layout, ownership
 from mvstream.store.atomic import creating, replacing, restrict, sync_folder, writing
 from mvstream.store.checkpoint import Checkpoint, is_checkpoint, load, write
 from mvstream.store.history import History
@@ -17,6 +17,7 @@ from mvstream.store.lock import locked
 from mvstream.store.results import Results
 
 KEPT_STATES = 5
+"""How many times in a row `rollback` works. Each kept state takes a checkpoint's disk space."""
 
 
 class Writer:
@@ -24,52 +25,66 @@ class Writer:
 
     def __init__(self, path: Path, results: Results | None) -> None:
         self.path, self.results = path, results
+        self._started = False
         self.work = layout.work_folder(path)
         self._saved: History | None = None
         self._identity = _identity(path)
         self._staged_for = ""
+        self._forced = self.work / "forced"
+        """Names a commit that may delete what the stream before it left, until that is done."""
+
+    def start(self, *, force: bool, force_option: str = "--force") -> None:
+        """Get ready to save a stream that is new here. Only `force` lets it replace another."""
+        ownership.refuse_namesake(self.path, self.results)
+        self._started = True
+        if force:
+            with replacing(self._forced, like=self.path) as file:
+                file.write(self._next_commit(History()).encode())
+        else:
+            ownership.refuse_to_start_over(self.path, self.results, force_option)
 
     def load(self) -> Checkpoint:
         """Read the checkpoint, and finish or clear what an interrupted run left."""
         checkpoint = load(self.path)
+        self._finish_forced_start(checkpoint.history)
+        ownership.refuse_foreign_files(self.path, self.results, checkpoint.history)
         self._saved = checkpoint.history
         self._prune(checkpoint.history)
         if self.results:
-            self.claim_results(checkpoint.history.stream)
             self.results.restore(checkpoint)
+            self._note_results_folder()
         return checkpoint
-
-    def claim_results(self, stream: str, *, force: bool = False) -> None:
-        """Refuse a folder that another checkpoint writes to, and note one that is not the usual."""
-        if not self.results or self.results.folder.resolve() in self._result_folders():
-            return
-        if not force and self.results.stream() not in (None, stream):
-            raise SettingsError(
-                f"{self.results.folder}: holds the results of another checkpoint; "
-                "choose another --out, or empty it"
-            )
-        relative = os.path.relpath(self.results.folder.resolve(), self.work.resolve())
-        with replacing(self.work / "out", like=self.path) as file:
-            file.write(os.fsencode(relative))
 
     def stage(self, state: State, history: History) -> None:
         """Write a labels file that will appear with the commit that follows `history`."""
         if self.results:
             self.results.stage(self._next_commit(history), state)
 
-    def commit(self, checkpoint: Checkpoint) -> Checkpoint:
-        """Save a checkpoint and its results. Go on from the one that is returned."""
+    def commit(self, checkpoint: Checkpoint, before_last: Checkpoint | None = None) -> Checkpoint:
+        """Save a checkpoint and its results. Go on from the one that is returned.
+
+        `before_last` is the stream without its last view, to be kept so that a later reading can
+        replace that view. It is needed only if no commit saved it.
+        """
         history, before = checkpoint.history, self._saved
         self.stage(checkpoint.state, history)
+        self._note_results_folder()
         follows = before is not None and before.commit == history.commit
         history = replace(history, commit=self._next_commit(history), parent=history.commit)
         checkpoint = replace(checkpoint, history=history)
+        if before_last:
+            kept = layout.before_last_view(self.path, history.commit)
+            with replacing(kept, like=self.path) as file:
+                write(file, before_last)
         earlier = layout.earlier_state(self.path, history.parent)
         self._install(checkpoint, keep_as=earlier if follows else None)
-        if self.results and before and follows:
+        self._finish_forced_start(history)
+        if self.results and before:
             self.results.publish(checkpoint, before.lines)
         elif self.results:
-            self.results.restore(checkpoint, fresh=not history.parent)
+            self.results.restore(checkpoint)
+        if self.results and self._started and checkpoint.state.views == 2:
+            self.results.drop_first_labels()
         return checkpoint
 
     def revert(self, earlier: Checkpoint, keep_as: Path | None = None) -> None:
@@ -78,7 +93,8 @@ class Writer:
         usual = layout.results_folder(self.path).resolve()
         for folder in self._result_folders():
             results = Results(folder, self.path)
-            if results.stream() == earlier.history.stream or (folder == usual and folder.is_dir()):
+            unclaimed = folder == usual and folder.is_dir() and results.stream() is None
+            if unclaimed or results.stream() == earlier.history.stream:
                 results.restore(earlier)
 
     def tidy(self) -> None:
@@ -89,9 +105,25 @@ class Writer:
             if self._saved:
                 self._prune(self._saved)
             if self.results:
-                self.results.discard(keep="")
+                self.results.settle(None)
                 with suppress(OSError):
                     self.results.folder.rmdir()
+
+    def _finish_forced_start(self, history: History) -> None:
+        """Delete what the overwritten stream left, now that the new one is saved."""
+        with writing(self.work), suppress(FileNotFoundError):
+            if self._forced.read_bytes() == history.commit.encode():
+                self._prune(history)
+                if self.results:
+                    self.results.clear()
+            self._forced.unlink()
+
+    def _note_results_folder(self) -> None:
+        """Remember a folder that --out named, so that `rollback` finds it."""
+        if self.results and self.results.folder.resolve() not in self._result_folders():
+            relative = os.path.relpath(self.results.folder.resolve(), self.work.resolve())
+            with replacing(self.work / "out", like=self.path) as file:
+                file.write(os.fsencode(relative))
 
     def _next_commit(self, history: History) -> str:
         self._staged_for = self._staged_for or os.urandom(4).hex()
@@ -113,10 +145,15 @@ class Writer:
         self._prune(checkpoint.history)
 
     def _prune(self, history: History) -> None:
+        """Delete the kept files that the stream can no longer return to."""
         now = _count(history.commit)
+        states = layout.earlier_states(self.path)
+        kept = {file for count, file in states.items() if now - KEPT_STATES <= count < now}
+        commits = [history.commit, *(file.stem.removeprefix("state-") for file in kept)]
+        kept |= {layout.before_last_view(self.path, commit) for commit in commits}
         with writing(self.work):
-            for count, file in layout.earlier_states(self.path).items():
-                if now - KEPT_STATES <= count < now:
+            for file in (*states.values(), *self.work.glob("before-last-*.h5")):
+                if file in kept:
                     restrict(file, like=self.path)
                 else:
                     file.unlink()
@@ -130,12 +167,17 @@ class Writer:
 
 
 @contextmanager
-def writer(path: Path, out: Path | None, wait: float = 0.0) -> Iterator[Writer]:
-    """Lock the checkpoint at `path`, which need not exist. Results go to `out`, if it is given."""
-    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+def writer(
+    path: Path, out: Path | None, wait: float = 0.0, keep: int | None = None
+) -> Iterator[Writer]:
+    """Lock the checkpoint at `path`, which need not exist.
+
+    Results go to `out`, if it is given. Only the newest `keep` labels files stay there.
+    """
+    if path.exists() and not (path.is_file() and os.access(path, os.W_OK, effective_ids=True)):
         raise WriteError(f"{path}: not a writable file; check the path and its mode")
     with locked(path, wait):
-        held = Writer(path, Results(out, path) if out else None)
+        held = Writer(path, Results(out, path, keep) if out else None)
         with writing(held.work):
             held.tidy()
         try:
@@ -144,7 +186,7 @@ def writer(path: Path, out: Path | None, wait: float = 0.0) -> Iterator[Writer]:
             with suppress(OSError, WriteError):
                 held.tidy()
                 if not is_checkpoint(path) and not layout.earlier_states(path):
-                    for name in ("out", "known", "lock"):
+                    for name in ("out", "known", "forced", "lock"):
                         (held.work / name).unlink(missing_ok=True)
                     held.work.rmdir()
 

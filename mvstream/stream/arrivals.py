@@ -1,75 +1,95 @@
-"""Turn VIEW arguments into hashed views, without opening the files that are known."""
+"""Turn a VIEW argument into offers, without reading a file that holds nothing new."""
 
 import os
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 
 from mvstream import __version__
 from mvstream.errors import BadInputError
-from mvstream.store.checkpoint import is_checkpoint
-from mvstream.store.known import Contents, KnownFiles, fingerprint
-from mvstream.stream.inbox import Watch, regular_status, watched
-from mvstream.view import Refusal, View
-from mvstream.views.digest import content_hash
+from mvstream.store.checkpoint import VERSION, is_checkpoint
+from mvstream.store.known import Contents, KnownFiles
+from mvstream.stream.driver import FAILURES, Driver
+from mvstream.stream.job import Unusable
+from mvstream.stream.offer import InputFile, Offer, offer_of
+from mvstream.view import Refusal
 from mvstream.views.formats.detect import is_quick_to_list
 from mvstream.views.options import ReadOptions
 from mvstream.views.read import read_views
-from mvstream.views.spec import Spec
-
-
-@dataclass(frozen=True)
-class Arrival:
-    """A view that is offered. It is valid until the next is asked for."""
-
-    name: str
-    digest: str
-    view: View | None = None
-    """None if its file was not opened, because nothing in it is wanted."""
-    seconds: float = 0.0
-    watch: Watch | None = None
-    may_grow: bool = False
-    """It may be a text table, whose first lines alone would pass for a whole view."""
+from mvstream.views.spec import Spec, parse_spec
+from mvstream.views.watch import Watch
 
 
 @dataclass(frozen=True)
 class Reader:
-    """Reads for one checkpoint. It notes what files hold only if it may `remember`."""
+    """Reads for one driver. It notes what files hold only if it may `remember`."""
 
+    driver: Driver
     options: ReadOptions
     known: KnownFiles
     remember: bool
 
-    def arrivals(
-        self, text: str, spec: Spec, rows: int | None, wanted: Callable[[str], bool]
-    ) -> Iterator[Arrival | Refusal]:
-        """The views of one argument. `rows` is the count of instances, if that is known."""
-        status = regular_status(spec)
-        key = self._fingerprint(status, text)
-        contents = self.known.get(key)
-        if contents and not any(wanted(digest) for _, digest in contents):
-            yield from (Arrival(name, digest) for name, digest in contents)
+    def offers(self, text: str | Unusable, rows: int | None = None) -> Iterator[Offer | Unusable]:
+        """The views of one argument. `rows` is the count of instances, if the stream has none."""
+        if isinstance(text, Unusable):
+            yield text
             return
-        if spec.path and is_checkpoint(spec.path):
-            raise BadInputError(f"{spec.file}: is a checkpoint, not a view; leave it out")
-        found: Contents = []
-        table = status is not None and not is_quick_to_list(spec)
-        with watched(spec.path if status else None, spec.file) as watch:
-            start = time.perf_counter()
-            for view in read_views(text, self.options, rows):
-                if isinstance(view, Refusal):
-                    key = None  # the file must be opened again, so that the refusal is repeated
-                    yield view
-                    continue
-                key = None if view.linked else key
-                start = start if status else time.perf_counter()  # waiting on a pipe is not work
-                digest = content_hash(view)
-                found.append((view.name, digest))
-                seconds = time.perf_counter() - start
-                yield Arrival(view.name, digest, view, seconds, watch, table and len(found) == 1)
-                start = time.perf_counter()
-        if key and self.remember and key == self._fingerprint(regular_status(spec), text):
-            self.known.add(key, found)
+        try:
+            with _held_open(parse_spec(text)) as file:
+                key = self._fingerprint(file, text)
+                contents = self.known.get(key)
+                if contents and not any(self.driver.wants(view[1:]) for view in contents):
+                    yield from (Offer(view[0], view[1:]) for view in contents)
+                    return
+                found = yield from self._read(text, file, rows)
+                if key and found and self.remember and key == self._fingerprint(file, text):
+                    self.known.add(key, found)
+        except tuple(FAILURES) as error:
+            yield Unusable(text, error)
 
-    def _fingerprint(self, status: os.stat_result | None, text: str) -> bytes | None:
-        return fingerprint(status, f"{__version__} {self.options} {text}") if status else None
+    def _read(
+        self, text: str, file: InputFile | None, rows: int | None
+    ) -> Generator[Offer | Unusable, None, Contents | None]:
+        """Offer each view. Return what the file holds, unless the next run must read it again."""
+        found: Contents = []
+        complete, start = True, time.perf_counter()
+        for view in read_views(text, self.options, len(self.driver.draft.state.ids) or rows):
+            seconds = time.perf_counter() - start if file else 0.0  # waiting on a pipe is not work
+            try:
+                if isinstance(view, Refusal):
+                    raise view.error
+                source = replace(file, may_grow=False) if file and view.period else file
+                offer = offer_of(view, self.driver.draft.history, source, seconds)
+            except BadInputError as error:
+                complete = False
+                yield Unusable(view.name, error)
+            else:
+                complete = complete and not view.linked
+                found.append((view.name, *offer.hashes))
+                yield offer
+            file = file and replace(file, may_grow=False)  # only a first view is a file's beginning
+            start = time.perf_counter()
+        return found if complete else None
+
+    def _fingerprint(self, file: InputFile | None, text: str) -> bytes | None:
+        reading = f"{__version__} {VERSION} {self.options} {text}"
+        return file.watch.fingerprint(reading) if file else None
+
+
+@contextmanager
+def _held_open(spec: Spec) -> Iterator[InputFile | None]:
+    """The file, if it is a regular one that opens. The reader deals with anything else."""
+    descriptor = None
+    with suppress(OSError):
+        if spec.path and spec.path.is_file():
+            if is_checkpoint(spec.path):
+                raise BadInputError(f"{spec.file}: is a checkpoint, not a view; leave it out")
+            descriptor = os.open(spec.path, os.O_RDONLY)
+    if descriptor is None:
+        yield None
+        return
+    try:
+        yield InputFile(spec.file, Watch.of(descriptor), may_grow=not is_quick_to_list(spec))
+    finally:
+        os.close(descriptor)

@@ -1,8 +1,7 @@
 """`init` and `update`, without the command line."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
 from typing import Any
 
 from mvstream.errors import MissingFileError, SettingsError
@@ -10,49 +9,69 @@ from mvstream.imsc.settings import Settings
 from mvstream.imsc.state import State
 from mvstream.store.checkpoint import load, missing
 from mvstream.store.history import History
+from mvstream.store.known import KnownFiles
 from mvstream.store.writer import writer
+from mvstream.stream.arrivals import Reader
 from mvstream.stream.draft import Draft
+from mvstream.stream.driver import Driver
 from mvstream.stream.inbox import expand
-from mvstream.stream.job import Events, Job
-from mvstream.stream.run import Run
+from mvstream.stream.job import Events, Job, Unusable
 from mvstream.views.read import rows_across
+from mvstream.views.spec import parse_spec
 
 
 def initialise(job: Job, texts: Sequence[str], settings: Settings, force: bool = False) -> Events:
     """Start a stream. Files are taken in all together or not at all; stdin, view by view."""
-    inputs = []
-    for text in texts:
-        if not (found := list(expand([text]))):
-            raise MissingFileError(f"{text}: matches no file; check the pattern")
-        inputs += found
+    inputs = [found for text in texts for found in _all_matches(text)]
     _refuse_to_overwrite(job, force)
-    with writer(job.path, job.results, job.wait) as held:
+    with writer(job.path, job.results, job.wait, job.keep_results) as held:
         _refuse_to_overwrite(job, force)  # again, now that nobody else can create it
-        run = Run(job, Draft(State(settings), History()), held)
-        held.claim_results(run.draft.history.stream, force=force)
-        rows = rows_across([text for text, _ in inputs], job.reading)
-        piped = any(spec.path is None for _, spec in inputs)
-        for text, spec in inputs:
-            yield from run.feed(text, spec, rows, commit=piped)
-        yield from run.finish()
+        held.start(force=force)
+        driver = Driver(Draft(State(settings), History()), job.plan, job.path, held)
+        reader = Reader(driver, job.reading, KnownFiles(job.path), remember=True)
+        rows = rows_across(inputs, job.reading)
+        piped = any(parse_spec(text).path is None for text in inputs)
+        for text in inputs:
+            yield from driver.feed(reader.offers(text, rows), commit=piped)
+        yield from driver.finish()
+        reader.known.trim()
 
 
-def update(job: Job, texts: Sequence[str], expected: dict[str, Any]) -> Events:
+def update(job: Job, texts: Sequence[str], expected: Mapping[str, Any]) -> Events:
     """Take in each view that is new and good. The stream must have the `expected` settings."""
     if not job.path.is_file():
         raise missing(job.path)
     with ExitStack() as stack:
-        held = None if job.dry_run else stack.enter_context(writer(job.path, job.results, job.wait))
-        run = Run(job, Draft.after(held.load() if held else load(job.path)), held)
-        for name, value in asdict(run.draft.state.settings).items():
+        held = None
+        if not job.dry_run:
+            held = stack.enter_context(writer(job.path, job.results, job.wait, job.keep_results))
+        driver = Driver(
+            Draft.after(held.load() if held else load(job.path)), job.plan, job.path, held
+        )
+        for name, value in vars(driver.draft.state.settings).items():
             if expected.get(name, value) != value:
                 raise SettingsError(
                     f"{job.path}: {name} is {value!r}, not {expected[name]!r}, and only `init` "
                     "sets it; remove it from the config"
                 )
-        for text, spec in expand(texts):
-            yield from run.feed(text, spec, None, commit=True)
-        yield from run.finish()
+        reader = Reader(driver, job.reading, KnownFiles(job.path), remember=held is not None)
+        for text in expand(texts):
+            yield from driver.feed(reader.offers(text), commit=True)
+        yield from driver.finish()
+        if held:
+            reader.known.trim()
+
+
+def _all_matches(text: str) -> list[str]:
+    """The inputs that one argument of `init` stands for: at least one, and none left out."""
+    matches = []
+    for found in expand([text]):
+        if isinstance(found, Unusable):
+            raise found.error
+        matches.append(found)
+    if not matches:
+        raise MissingFileError(f"{text}: matches no file; check the pattern")
+    return matches
 
 
 def _refuse_to_overwrite(job: Job, force: bool) -> None:

@@ -1,89 +1,92 @@
-"""The input files of a run that nobody watches: patterns, and files that change or grow."""
+"""Expand the patterns that the shell left alone, and name whatever cannot be looked at.
 
-import glob
+`glob` will not do: it is silent about a folder that it cannot list.
+"""
+
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from xxhash import xxh3_128
-
-from mvstream.errors import BusyError
-from mvstream.store.history import Record
+from mvstream.errors import BadInputError
+from mvstream.stream.job import Unusable
 from mvstream.views.names import natural
-from mvstream.views.spec import Spec, parse_spec
+from mvstream.views.spec import parse_spec
+
+_WILDCARD = re.compile(r"[*?]")
+_PATTERN = re.compile(r"[*?]|\[[^/]+\]")
 
 
-def expand(texts: Iterable[str]) -> Iterator[tuple[str, Spec]]:
-    """Expand the patterns that the shell left alone. One for an empty folder stands for nothing."""
+def expand(texts: Iterable[str]) -> Iterator[str | Unusable]:
+    """The VIEW arguments, with each pattern replaced by its matches in natural order.
+
+    A pattern with `*` or `?` that matches nothing in an existing folder stands for nothing.
+    """
     for text in texts:
         spec = parse_spec(text)
-        if spec.path is None or not _is_pattern(spec.file) or os.path.lexists(spec.file):
-            yield text, spec
+        if spec.path is None or not _PATTERN.search(spec.file) or os.path.lexists(spec.file):
+            yield text
             continue
-        folder = next(parent for parent in spec.path.parents if not _is_pattern(str(parent)))
-        if not os.access(folder, os.R_OK | os.X_OK):
-            yield text, spec  # to be reported as missing
-        for file in sorted(glob.glob(spec.file.replace("[", "[[]")), key=natural):  # noqa: PTH207
-            found = file + text[len(spec.file) :]
-            yield found, parse_spec(found)
+        root = "/" if spec.file.startswith("/") else ""
+        found = list(_matches(root, list(filter(None, spec.file.split("/")))))
+        if not found and not _may_be_empty(spec.path):
+            yield text  # to be reported as missing
+        for match in found:
+            if isinstance(match, Unusable):
+                yield match
+            else:
+                yield _special(match) or match + text[len(spec.file) :]
 
 
-def _is_pattern(text: str) -> bool:
-    return "*" in text or "?" in text
+def _may_be_empty(pattern: Path) -> bool:
+    """Whether it has a wildcard, in a folder that exists. `[old].npz` is more likely a name."""
+    wild = [path for path in (pattern, *pattern.parents) if _WILDCARD.search(path.name)]
+    if not wild:
+        return False
+    folder = wild[-1].parent
+    return folder.is_dir() or any(_matches("", list(folder.parts)))
 
 
-def regular_status(spec: Spec) -> os.stat_result | None:
-    """The status of a regular file; None for a pipe, or for what the reader will refuse."""
-    with suppress(OSError):
-        if spec.path and stat.S_ISREG((status := spec.path.stat()).st_mode):
-            return status
-    return None
-
-
-@dataclass(frozen=True)
-class Watch:
-    """A file held open while its views are used, which readers do in several passes."""
-
-    name: str
-    descriptor: int
-    before: os.stat_result
-
-    def check(self) -> None:
-        """Raise BusyError if it was written to. Renaming another file over it does no harm."""
-        now = os.fstat(self.descriptor)
-        if (now.st_size, now.st_mtime_ns) != (self.before.st_size, self.before.st_mtime_ns):
-            raise BusyError(
-                f"{self.name}: changed while it was read; try again once it is complete"
-            )
-
-    def facts(self) -> Record:
-        """What the history needs to recognise this file if it grows."""
-        size = self.before.st_size
-        return {"file": self.name, "file_bytes": size, "file_hash": self._hash(size)}
-
-    def extends(self, record: Record) -> bool:
-        """Whether it is the file of that history line, with more bytes after the same ones."""
-        size = record["file_bytes"]
-        return size < self.before.st_size and self._hash(size) == record["file_hash"]
-
-    def _hash(self, size: int) -> str:
-        digest = xxh3_128()
-        for start in range(0, size, 1 << 20):
-            digest.update(os.pread(self.descriptor, min(1 << 20, size - start), start))
-        return digest.hexdigest()
-
-
-@contextmanager
-def watched(path: Path | None, name: str) -> Iterator[Watch | None]:
-    """Watch a regular file, if there is one and it opens."""
-    descriptor = None
-    with suppress(OSError):
-        descriptor = os.open(path, os.O_RDONLY) if path else None
+def _matches(start: str, parts: list[str]) -> Iterator[str | Unusable]:
+    """The paths below `start`, which is empty or ends in a slash, that match `parts`."""
     try:
-        yield None if descriptor is None else Watch(name, descriptor, os.fstat(descriptor))
-    finally:
-        if descriptor is not None:
-            os.close(descriptor)
+        names = _names(start, parts[0])
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except OSError as error:
+        folder = start.rstrip("/") or "."
+        cause = f"{folder}: cannot be searched ({error.strerror}); check its permissions"
+        yield Unusable(folder, BadInputError(cause))
+        return
+    for name in names:
+        path = start + name
+        yield from _matches(path.rstrip("/") + "/", parts[1:]) if parts[1:] else [path]
+
+
+def _names(folder: str, part: str) -> list[str]:
+    """The names that match. Brackets are taken as typed if that fits a name, else as a set."""
+    if not _WILDCARD.search(part):
+        with suppress(FileNotFoundError):
+            Path(folder, part).lstat()
+            return [part]
+    if not _PATTERN.search(part):
+        return []
+    listed = os.listdir(folder or ".")  # noqa: PTH208
+    names = [name for name in listed if part.startswith(".") or not name.startswith(".")]
+    for pattern in (part.replace("[", "[[]"), part.replace("[^", "[!")):
+        if found := [name for name in names if fnmatchcase(name, pattern)]:
+            return sorted(found, key=natural)
+    return []
+
+
+def _special(file: str) -> Unusable | None:
+    """Refuse a pipe or a device that a pattern matched, since opening it may wait for ever."""
+    with suppress(OSError):  # the reader says what is wrong
+        mode = Path(file).stat().st_mode
+        if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+            cause = f"{file}: is a pipe, socket or device; remove it, or name it without a pattern"
+            return Unusable(file, BadInputError(cause))
+    return None

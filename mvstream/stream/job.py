@@ -1,34 +1,56 @@
 """What a run is asked to do, and what it tells as it goes."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from mvstream.errors import MvstreamError
-from mvstream.store.history import Record
 from mvstream.store.layout import results_folder
+from mvstream.store.records import Record
 from mvstream.views.options import ReadOptions
+
+ADJUSTABLE = ("clusters",)
+"""The settings that may change within a stream. An option of `update` has the same name."""
+
+Adjustments: TypeAlias = Mapping[str, Any]
+"""New values for some of those. One that is absent stays as it is, so None is a value too."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How the driver treats the views of one run, from the command line or from Python."""
+
+    name: str | None = None
+    weight: float = 1.0
+    adjustments: Adjustments = field(default_factory=dict)
+    again: bool = False
+    final_only: bool = False
 
 
 @dataclass(frozen=True)
 class Job:
-    """The options of a run, named as on the command line."""
+    """A run on files. The options are named as on the command line."""
 
     path: Path
+    plan: Plan = field(default_factory=Plan)
     reading: ReadOptions = field(default_factory=ReadOptions)
     out: Path | None = None
-    name: str | None = None
-    weight: float = 1.0
-    clusters: int | None = None
+    keep_results: int | None = None
     wait: float = 0.0
-    again: bool = False
-    final_only: bool = False
     dry_run: bool = False
 
     @property
     def results(self) -> Path:
         return self.out or results_folder(self.path)
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """An input or a view that cannot be offered to the driver."""
+
+    name: str
+    error: MvstreamError
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
 """Open an input, and name whatever goes wrong while it is read."""
 
-import fcntl
 import os
-import signal
 import stat
 import sys
 from collections.abc import Iterator
@@ -13,16 +11,17 @@ from typing import IO
 
 from mvstream.errors import BadInputError, BusyError, MissingFileError, MvstreamError
 from mvstream.views.spec import Spec
+from mvstream.views.watch import Watch
 
 
 @dataclass(frozen=True)
 class Source:
-    """An open input. Only a regular file named by the user has a path and a stamp."""
+    """An open input. Only a regular file named by the user has a path and a watch."""
 
     name: str
     file: IO[bytes]
     path: Path | None = None
-    stamp: tuple[int, int] | None = None
+    watch: Watch | None = None
 
     @property
     def size(self) -> int:
@@ -50,9 +49,10 @@ def opened(spec: Spec) -> Iterator[Source]:
         if file.isatty():
             raise BadInputError(f"{spec.file}: is a terminal; pipe a view in, or name a file")
         regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
-        yield (
-            Source(spec.file, file, spec.path, _stamp(file)) if regular else Source(spec.file, file)
-        )
+        if regular:
+            yield Source(spec.file, file, spec.path, Watch.of(file.fileno()))
+        else:
+            yield Source(spec.file, file)
 
 
 @contextmanager
@@ -86,37 +86,9 @@ def joined(source: Source) -> BadInputError:
 
 
 def has_writer(source: Source) -> bool:
-    """Whether a process has the file open for writing, as far as the system will say.
-
-    Linux refuses a read lease on such a file. It answers only the file's owner.
-    """
-    if sys.platform != "linux" or source.path is None:
-        return False
-    try:
-        # A writer that arrives during the lease sends a signal: choose one that is ignored.
-        fcntl.fcntl(source.file, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(source.file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-        fcntl.fcntl(source.file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-    except OSError as error:
-        return isinstance(error, BlockingIOError) and not _is_remote(source)
-    return False
-
-
-def _is_remote(source: Source) -> bool:
-    """NFS and SMB refuse leases for reasons of their own."""
-    device = os.fstat(source.file.fileno()).st_dev
-    number = b"%d:%d" % (os.major(device), os.minor(device))
-    return any(
-        line.split()[2] == number
-        and line.partition(b" - ")[2].startswith((b"nfs", b"cifs", b"smb"))
-        for line in Path("/proc/self/mountinfo").read_bytes().splitlines()
-    )
-
-
-def _stamp(file: IO[bytes]) -> tuple[int, int]:
-    status = os.fstat(file.fileno())
-    return status.st_size, status.st_mtime_ns
+    """Whether a process has the file open for writing, as far as the system will say."""
+    return source.watch is not None and source.watch.has_writer()
 
 
 def _has_changed(source: Source) -> bool:
-    return source.stamp is not None and source.stamp != _stamp(source.file)
+    return source.watch is not None and source.watch.has_changed()

@@ -2,6 +2,7 @@ import json
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -120,6 +121,29 @@ def test_a_repeat_is_passed_over_unless_asked_for():
     with pytest.warns(UserWarning, match="seen before"):
         assert model.partial_fit(VIEWS[0].copy()).n_views_ == 1
     assert model.partial_fit(VIEWS[0], again=True).n_views_ == 2
+
+
+def test_python_has_the_duplicate_policy_of_the_command_line():
+    frame = pd.DataFrame(VIEWS[0], list(range(200)))
+    with pytest.warns(UserWarning, match="seen before") as caught:
+        model = IMSC(4).fit([VIEWS[1], sparse.csr_array(VIEWS[1]), frame, frame[::-1]])
+    assert model.n_views_ == 2
+    assert {warning.filename for warning in caught} == {__file__}
+
+
+@pytest.mark.parametrize(
+    ("model", "clusters"),
+    [(IMSC(settings={"clusters": 3}), 3), (IMSC(5, settings={"clusters": 3}), 5), (IMSC(), 8)],
+)
+def test_the_number_of_clusters_may_come_from_the_settings(model, clusters):
+    assert model.fit(VIEWS[0]).partial_fit(VIEWS[1]).embedding_.shape == (200, clusters)
+
+
+def test_overlapping_calls_lose_no_view():
+    model = IMSC(4, n_threads=1)
+    with ThreadPoolExecutor(len(VIEWS)) as pool:
+        list(pool.map(model.partial_fit, VIEWS))
+    assert [line["view"] for line in model.history_] == [1, 2, 3, 4, 5]
 
 
 def test_only_the_number_of_clusters_can_change():

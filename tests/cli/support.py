@@ -4,9 +4,12 @@ import io
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
+
+from mvstream.views.watch import Watch
 
 ROOT = Path(__file__).parents[2]
 MVSTREAM = [sys.executable, "-m", "mvstream"]
@@ -31,6 +34,13 @@ def save_views(count, folder="."):
     for seed, name in enumerate(names, 1):
         np.savez(name, X=matrix(seed))
     return names
+
+
+def settle(name):
+    """Wait until a file is old enough for a run to remember what it holds."""
+    with Path(name).open("rb") as file:
+        while Watch.of(file.fileno()).fingerprint("") is None:
+            time.sleep(0.01)
 
 
 def start(*args, **options):

@@ -79,6 +79,15 @@ def test_a_full_stdout_exits_74(stream):
     assert command.returncode == 74
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize(("first", "code"), [("absent.npz", 66), ("--bad-option", 2)])
+def test_a_full_stderr_changes_neither_the_work_nor_the_exit_code(stream, first, code):
+    with Path("/dev/full").open("wb") as full:
+        command = start("update", "m.h5", first, stream[2], stderr=full)
+    command.communicate()
+    assert (command.returncode, taken()) == (code, stream[: 2 if code == 2 else 3])
+
+
 def test_closed_streams_and_a_narrow_locale_do_not_stop_a_run(stream):
     process("update", "m.h5", stream[2], preexec_fn=lambda: os.closerange(0, 3), check=True)
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}

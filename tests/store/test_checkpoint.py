@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 from dataclasses import asdict
 from pathlib import Path
 
@@ -11,8 +10,7 @@ from xxhash import xxh3_128_hexdigest
 
 from mvstream.errors import DamagedCheckpointError
 from mvstream.store import checkpoint, container
-from tests.cli.support import GROUPS, ROOT, error_line, history, lines, matrix, taken
-from tests.store.make_version1 import FILE, save_named_views
+from tests.cli.support import ROOT, error_line, history, lines, matrix, taken
 
 
 def test_a_checkpoint_is_read_back_as_it_was_written(stream):
@@ -42,7 +40,7 @@ def test_the_documented_format_is_the_written_one(stream):
     def note(name, item):
         name = re.sub(r"\d+", "N", name)
         if isinstance(item, h5py.Dataset):
-            found[name] = "bytes" if item.dtype.kind == "S" else str(item.dtype)
+            found[name] = {"S": "bytes", "V": "records"}.get(item.dtype.kind, str(item.dtype))
         for key, value in item.attrs.items():
             found[f"{name}@{key}"] = "text" if isinstance(value, str) else str(value.dtype)
 
@@ -54,7 +52,7 @@ def test_the_documented_format_is_the_written_one(stream):
     page = (ROOT / "docs/checkpoint.md").read_text(encoding="utf-8").partition("## The folder")[0]
     assert dict(re.findall(r"^\| `([\w@/]+)` \| (\w+)", page, re.MULTILINE)) == found
     data = Path("m.h5").read_bytes()
-    assert data[:63] == b"mvstream checkpoint 1\nxxh3-128 " + (
+    assert data[:63] == b"mvstream checkpoint 2\nxxh3-128 " + (
         xxh3_128_hexdigest(data[:31] + data[63:]).encode()
     )
 
@@ -99,15 +97,3 @@ def test_a_view_given_as_the_checkpoint_is_left_alone(run, stream):
     assert "not an mvstream checkpoint" in error_line(run("update", stream[2], "m.h5", code=3))
     assert Path(stream[2]).read_bytes() == before
     assert not Path(f"{stream[2]}.d").exists()
-
-
-def test_version_1_opens_and_continues(run):
-    shutil.copy(FILE, "m.h5")
-    names = save_named_views(5)
-    before = run("labels", "m.h5").stdout
-    records = lines(run("update", "m.h5", *names, "--json").stdout)
-    statuses = [record["status"] for record in records]
-    assert statuses == ["duplicate"] * 3 + ["rolled_back", "taken"]
-    assert (records[-1]["view"], records[-1]["moved"]) == (4, 0)
-    labels = [line.split(",")[1] for line in before.splitlines()[1:]]
-    assert len(set(labels)) == len(set(zip(labels, GROUPS, strict=True))) == 3

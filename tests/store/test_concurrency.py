@@ -29,7 +29,7 @@ def test_eight_updates_race_while_a_reader_looks_on(stream):
     updates = [start("update", "m.h5", *order, "--wait", "100", "--json") for order in orders]
     while any(update.poll() is None for update in updates):
         seen = load(Path("m.h5"))
-        assert seen.state.views == len(seen.history.records())
+        assert seen.state.views == len(seen.history.steps())
         time.sleep(0.01)
     records = [record for update in updates for record in lines(update.communicate()[0])]
     assert [update.returncode for update in updates] == [0] * 8

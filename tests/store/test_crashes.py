@@ -41,7 +41,7 @@ def every_moment(faulty, fault, *args):
 
 
 def saved_files():
-    return [record["name"].partition(":")[0] for record in load(Path("m.h5")).history.records()]
+    return [step.name.partition(":")[0] for step in load(Path("m.h5")).history.steps()]
 
 
 def labels_files(folder="m.results"):
