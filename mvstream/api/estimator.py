@@ -39,6 +39,13 @@ class Estimator:
         vars(self).update(params)
         return self
 
+    def __sklearn_tags__(self) -> Any:
+        """Describe the estimator to scikit-learn, which is the only caller."""
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        inputs = InputTags(sparse=True, allow_nan=True)
+        return Tags("clusterer", TargetTags(required=False), input_tags=inputs)
+
 
 def one_at_a_time(method: Method) -> Method:
     """Make calls that change a model wait for each other, so that none undoes another's work."""
