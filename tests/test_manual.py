@@ -22,10 +22,10 @@ LAYERS = {
     "imsc": {"numerics"},
     "rmvc": {"numerics"},
     "views": {"numerics", "h5py", "duckdb"},
-    "store": {"numerics", "imsc", "h5py"},
+    "store": {"numerics", "imsc", "h5py", "duckdb"},
     "stream": {"views", "imsc", "store"},
     "report": {"numerics", "store", "rmvc", "matplotlib"},
-    "api": {"numerics", "imsc", "rmvc", "views", "store", "stream"},
+    "api": {"numerics", "imsc", "rmvc", "views", "store", "stream", "sklearn"},
 }
 
 

@@ -15,7 +15,7 @@ from mvstream.cli.options import PATH, load_numpy, state_argument
     "--output",
     type=PATH,
     metavar="FILE",
-    help="Write a .csv file, or a .npz or .h5 file that also holds the embedding.",
+    help="Write a .csv or .parquet file, or a .npz or .h5 file that also holds the embedding.",
 )
 def command(state: Path, output: Path | None) -> None:
     """Print the current labels as CSV.

@@ -1,6 +1,7 @@
 """Replace a file only when its successor is complete."""
 
 import errno
+import fcntl
 import os
 import stat
 from collections.abc import Iterator
@@ -57,7 +58,7 @@ def replacing(path: Path, *, like: Path | None = None) -> Iterator[BinaryIO]:
 
 @contextmanager
 def creating(path: Path, *, like: Path | None) -> Iterator[BinaryIO]:
-    """Yield a new file, at no moment more open than `like`, and on disk when the block ends."""
+    """Yield a new file, on disk when the block ends. It never grants more rights than `like`."""
     model = like.stat() if like and like.exists() else None
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600 if model else 0o666)
     with os.fdopen(descriptor, "w+b") as file:
@@ -65,7 +66,7 @@ def creating(path: Path, *, like: Path | None) -> Iterator[BinaryIO]:
             _copy_access(path, model, model.st_mode & 0o666 | stat.S_IWUSR)
         yield file
         file.flush()
-        os.fsync(descriptor)
+        _sync(descriptor)
 
 
 def make_folder(folder: Path, *, like: Path) -> None:
@@ -87,6 +88,15 @@ def restrict(path: Path, *, like: Path) -> None:
             path.chmod(mode & ~excess)
 
 
+def _sync(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache, and F_FULLFSYNC does not."""
+    if command := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):  # some file systems do not have it
+            fcntl.fcntl(descriptor, command)
+            return
+    os.fsync(descriptor)
+
+
 def _copy_access(path: Path, model: os.stat_result, mode: int) -> None:
     with suppress(OSError):
         os.chown(path, -1, model.st_gid)
@@ -102,6 +112,6 @@ def sync_folder(folder: Path) -> None:
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)

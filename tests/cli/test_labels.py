@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import duckdb
 import h5py
 import numpy as np
 import pytest
@@ -36,6 +37,18 @@ def test_array_files_keep_ids_exact_and_hold_the_embedding(run, named):
         for key in ("labels", "confidence", "embedding"):
             np.testing.assert_array_equal(npz[key], model[key])
             np.testing.assert_array_equal(hdf5[key], model[key])
+
+
+@pytest.mark.parametrize("ids", [IDS, list(range(-3, 57))], ids=["text", "numbers"])
+def test_parquet_keeps_ids_exact(run, ids):
+    np.savez("v.npz", X=matrix(1), ids=ids)
+    run("init", "m.h5", "v.npz", "-k", 3)
+    run("labels", "m.h5", "-o", "out.parquet")
+    table = duckdb.read_parquet("out.parquet")
+    assert table.columns == ["id", "label", "confidence"]
+    with h5py.File("m.h5") as model:
+        expected = zip(ids, model["labels"], model["confidence"], strict=True)
+        assert table.fetchall() == list(expected)
 
 
 @pytest.mark.parametrize("name", ["m.h5", "out.xlsx"])

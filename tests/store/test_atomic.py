@@ -1,3 +1,5 @@
+import errno
+import fcntl
 import os
 from pathlib import Path
 
@@ -41,6 +43,23 @@ def test_a_redirected_stream_keeps_what_it_held(tmp_path):
     with (tmp_path / "log").open("ab") as log, replacing(Path(f"/dev/fd/{log.fileno()}")) as file:
         file.write(b"new")
     assert (tmp_path / "log").read_text() == "old new"
+
+
+@pytest.mark.parametrize("supported", [True, False])
+def test_the_drive_is_flushed_where_the_system_can(tmp_path, monkeypatch, supported):
+    calls = []
+
+    def control(_descriptor, command):
+        if not supported:
+            raise OSError(errno.ENOTSUP, "not here")
+        calls.append(command)
+
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", control)
+    monkeypatch.setattr(os, "fsync", lambda _: calls.append("fsync"))
+    with replacing(tmp_path / "f") as file:
+        file.write(b"new")
+    assert calls == [51 if supported else "fsync"] * 2  # the file, then its folder
 
 
 def test_a_missing_folder_is_named(tmp_path):
