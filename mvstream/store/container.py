@@ -22,8 +22,8 @@ TITLE = b"mvstream checkpoint "
 USER_BLOCK = 512
 CHUNK = 1 << 20
 _FLUSH_BYTES = 8 * CHUNK
-_METADATA_BLOCK = 1 << 15
-_HEADER = re.compile(rb"(%s(\d{1,6})\nxxh3-128 )([0-9a-f]{32})" % TITLE)
+_DIGITS = 32
+_HEADER = re.compile(rb"(%s(\d{1,6})\nxxh3-128 )([0-9a-f]{%d})" % (TITLE, _DIGITS))
 
 
 def write(
@@ -32,8 +32,9 @@ def write(
     """Write `arrays` as datasets, with the groups and attributes that `describe` makes."""
     title = TITLE + b"%d\nxxh3-128 " % version
     digest = xxh3_128(title)
-    file.write(title + b"0" * 32)
-    for piece in (b"\n".ljust(USER_BLOCK - len(title) - 32, b"\0"), *_body(arrays, describe)):
+    file.write(title + b"0" * _DIGITS)
+    padding = b"\n".ljust(USER_BLOCK - len(title) - _DIGITS, b"\0")
+    for piece in (memoryview(padding), *_body(arrays, describe)):
         for start in range(0, len(piece), CHUNK):
             digest.update(piece[start : start + CHUNK])
             file.write(piece[start : start + CHUNK])
@@ -64,34 +65,54 @@ def _start_flushing(file: BinaryIO) -> None:
         os.posix_fadvise(file.fileno(), start, _FLUSH_BYTES, os.POSIX_FADV_DONTNEED)
 
 
-class _Layout(io.BytesIO):
-    """Holds what HDF5 writes, and notes the size that it wants instead of growing to it."""
+class _Skeleton(io.RawIOBase):
+    """A file that holds only what HDF5 writes. The room that it leaves for arrays costs nothing."""
 
-    size = 0
+    def __init__(self) -> None:
+        self.size = self._position = 0
+        self._writes: list[tuple[int, bytes]] = []
+
+    def span(self, start: int, stop: int) -> bytearray:
+        """Those bytes of the file, with zeros where nothing was written."""
+        result = bytearray(stop - start)
+        for offset, data in self._writes:
+            first, last = max(start, offset), min(stop, offset + len(data))
+            if first < last:
+                result[first - start : last - start] = data[first - offset : last - offset]
+        return result
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        self._position = offset + (0, self._position, self.size)[whence]
+        return self._position
+
+    def write(self, buffer: Any, /) -> int:
+        data = bytes(buffer)
+        self._writes.append((self._position, data))
+        self.size = max(self.size, self.seek(len(data), os.SEEK_CUR))
+        return len(data)
+
+    def readinto(self, buffer: Any, /) -> int:
+        start = self._position
+        memoryview(buffer)[:] = self.span(start, self.seek(len(buffer), os.SEEK_CUR))
+        return len(buffer)
 
     def truncate(self, size: int | None = None, /) -> int:
         self.size = size or 0
         return self.size
 
 
-def _body(arrays: Arrays, describe: Callable[[h5py.File], None]) -> Iterator[bytes | memoryview]:
+def _body(arrays: Arrays, describe: Callable[[h5py.File], None]) -> Iterator[memoryview]:
     """The file after its user block: HDF5's own bytes, with each array in its place."""
-    layout = _Layout()
-    with h5py.File(
-        layout,
-        "w",
-        userblock_size=USER_BLOCK,
-        meta_block_size=_METADATA_BLOCK,
-        libver=("v108", "v108"),
-    ) as root:
+    skeleton = _Skeleton()
+    with h5py.File(skeleton, "w", userblock_size=USER_BLOCK, libver=("v108", "v108")) as root:
         describe(root)
         offsets = {name: _reserve(root, name, array) for name, array in arrays.items()}
-    image, position = layout.getvalue(), USER_BLOCK
+    position = USER_BLOCK
     for offset, name in sorted((offsets[name], name) for name in arrays if arrays[name].size):
-        yield image[position:offset].ljust(offset - position, b"\0")
+        yield memoryview(skeleton.span(position, offset))
         yield np.ascontiguousarray(arrays[name]).reshape(-1).view(np.uint8).data
         position = offset + arrays[name].nbytes
-    yield image[position:].ljust(layout.size - position, b"\0")
+    yield memoryview(skeleton.span(position, skeleton.size))
 
 
 def _reserve(root: h5py.File, name: str, array: NDArray[Any]) -> int:

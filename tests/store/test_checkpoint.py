@@ -1,5 +1,6 @@
 import json
 import re
+import tracemalloc
 from dataclasses import asdict
 from pathlib import Path
 
@@ -32,6 +33,16 @@ def test_arrays_land_where_hdf5_looks_for_them(tmp_path):
         assert root.attrs["note"] == "é" * 50_000
         for name, array in arrays.items():
             np.testing.assert_array_equal(root[name], array)
+
+
+def test_writing_copies_no_array_however_many_there_are(tmp_path):
+    arrays = {"large": np.ones(4_000_000)} | {f"g{i}/a": np.ones(3) for i in range(200)}
+    tracemalloc.start()
+    with (tmp_path / "f").open("wb") as file:
+        container.write(file, 2, arrays, lambda root: None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < arrays["large"].nbytes / 4
 
 
 def test_the_documented_format_is_the_written_one(stream):
