@@ -70,9 +70,12 @@ class History:
     def views_from(self, *origins: str) -> list[Absorbed]:
         """The views of those periods, or of the tables with those file hashes, oldest first."""
         keys = np.array([_key(origin) for origin in origins], np.uint64)
-        starts = self.index["start"][np.isin(self.index["origin"], keys)].tolist()
-        steps = (decode(self.lines.line_at(start)) for start in starts)
-        return [step for step in steps if isinstance(step, Absorbed)]
+        return self._views(self.index[np.isin(self.index["origin"], keys)])
+
+    def longer_tables(self, size: int, recent: int) -> list[Absorbed]:
+        """Those of the `recent` newest views that came from a table of more than `size` bytes."""
+        index = self.index[-recent:]
+        return self._views(index[index["file_bytes"] > size])
 
     def table_sizes(self) -> list[int]:
         """The distinct sizes in bytes of the tables that were taken in, rising."""
@@ -101,6 +104,10 @@ class History:
         marks = sorted({*self.rolled_back.tolist(), *as_hashes(undone).tolist()})
         kept = (mark for mark in marks if not places(self.hashes, mark.decode()))
         return replace(self, rolled_back=as_hashes(kept))
+
+    def _views(self, index: NDArray[np.void]) -> list[Absorbed]:
+        steps = (decode(self.lines.line_at(start)) for start in index["start"].tolist())
+        return [step for step in steps if isinstance(step, Absorbed)]
 
 
 def _key(origin: str) -> int:

@@ -27,13 +27,14 @@ class Rollback:
 def before_last_view(path: Path, history: History) -> tuple[Checkpoint, bool] | None:
     """The stream as it was before the view that ends `history`, and whether a commit saved it so.
 
-    None if that state is no longer kept.
+    None if that state is no longer kept, or is damaged.
     """
     parent = layout.earlier_state(path, history.parent)
     for file in (layout.before_last_view(path, history.commit), parent):
-        earlier = _kept(path, file)
-        if earlier and earlier.history.lines.size == history.lines.last_start():
-            return earlier, file == parent
+        with suppress(MissingFileError, DamagedCheckpointError):
+            earlier = load(file)
+            if earlier.history.lines.size == history.lines.last_start():
+                return earlier, file == parent
     return None
 
 
@@ -55,7 +56,7 @@ def rollback(path: Path, wait: float = 0.0) -> Rollback:
             unreadable = held.work / "unreadable.h5" if path.exists() else None
             held.revert(intact, keep_as=unreadable)
             return Rollback(intact, [], unreadable)
-        earlier = _kept(path, layout.earlier_state(path, history.parent))
+        earlier = _before_last_commit(path, history)
         if earlier is None:
             raise MissingFileError(f"{path}: {_why_not(path, history)}")
         undone = [*history.rolled_back, *history.hashes[len(earlier.history.hashes) :]]
@@ -67,7 +68,8 @@ def rollback(path: Path, wait: float = 0.0) -> Rollback:
     return Rollback(earlier, history.steps(earlier.history.lines.size))
 
 
-def _kept(path: Path, file: Path) -> Checkpoint | None:
+def _before_last_commit(path: Path, history: History) -> Checkpoint | None:
+    file = layout.earlier_state(path, history.parent)
     try:
         return load(file) if file.exists() else None
     except DamagedCheckpointError:

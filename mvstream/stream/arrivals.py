@@ -1,9 +1,8 @@
 """Turn a VIEW argument into offers, without reading a file that holds nothing new."""
 
-import os
 import time
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from mvstream import __version__
@@ -18,7 +17,7 @@ from mvstream.views.formats.detect import is_quick_to_list
 from mvstream.views.options import ReadOptions
 from mvstream.views.read import read_views
 from mvstream.views.spec import Spec, parse_spec
-from mvstream.views.watch import Watch
+from mvstream.views.watch import regular_file
 
 
 @dataclass(frozen=True)
@@ -80,16 +79,7 @@ class Reader:
 @contextmanager
 def _held_open(spec: Spec) -> Iterator[InputFile | None]:
     """The file, if it is a regular one that opens. The reader deals with anything else."""
-    descriptor = None
-    with suppress(OSError):
-        if spec.path and spec.path.is_file():
-            if is_checkpoint(spec.path):
-                raise BadInputError(f"{spec.file}: is a checkpoint, not a view; leave it out")
-            descriptor = os.open(spec.path, os.O_RDONLY)
-    if descriptor is None:
-        yield None
-        return
-    try:
-        yield InputFile(spec.file, Watch.of(descriptor), may_grow=not is_quick_to_list(spec))
-    finally:
-        os.close(descriptor)
+    if spec.path and is_checkpoint(spec.path):
+        raise BadInputError(f"{spec.file}: is a checkpoint, not a view; leave it out")
+    with regular_file(spec.path) as watch:
+        yield InputFile(spec.file, watch, not is_quick_to_list(spec)) if watch else None

@@ -21,8 +21,8 @@ def seen(history: History, name: str, hashes: Sequence[str]) -> PassedOver | Non
         "rolled_back": history.rolled_back,
         "superseded": history.replaced,
     }
-    for status, known in lists.items():
-        for digest in hashes:
+    for digest in hashes:
+        for status, known in lists.items():
             if found := places(known, digest):
                 view = found[-1] + 1 if known is history.hashes else None
                 return PassedOver(

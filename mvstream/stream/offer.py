@@ -2,17 +2,23 @@
 
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from mvstream.errors import BusyError
 from mvstream.store.history import History
+from mvstream.store.records import Absorbed
 from mvstream.view import Ids, View, public_ids
 from mvstream.views.digest import content_hash, version1_hash
-from mvstream.views.watch import Watch
+from mvstream.views.watch import Watch, regular_file
 
 SAMPLE_IDS = 16
-"""So many of a period's ids are recorded. A reading with half its ids all but surely has one."""
+"""So many of a period's ids are recorded. Half of its ids almost surely include one."""
+RECENT_VIEWS = 16
+"""A left-over part is looked for in the files of so many views, each of which must be opened."""
+FIRST_BYTES = 4096
+"""Two tables that differ nearly always do so within these, which spares reading the rest."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Offer:
 
     name: str
     hashes: tuple[str, ...]
-    """Its content hash, and then any that a stream of format 1 would know it by."""
+    """Its content hash, then any others that the stream may know its data by."""
     view: View | None = None
     """None if its file was not opened, because the stream knows all that is in it."""
     seconds: float = 0.0
@@ -57,6 +63,9 @@ def offer_of(
         if file and file.may_grow:  # today's reader may make another matrix of the same table
             tables = history.views_from(file.watch.whole_hash())
             hashes += [table.hash for table in tables if table.view <= history.version1_views]
+    if file and file.may_grow:
+        longer = history.longer_tables(file.watch.size, RECENT_VIEWS)
+        hashes += [table.hash for table in longer if _begins_with(table, file.watch)]
     return Offer(view.name, tuple(hashes), view, time.perf_counter() - start, file)
 
 
@@ -69,6 +78,17 @@ def origin(view: View, file: InputFile | None) -> dict[str, object]:
         size, digest = file.watch.size, file.watch.whole_hash()
         return {"file": file.name, "file_bytes": size, "file_hash": digest}
     return {}
+
+
+def _begins_with(table: Absorbed, part: Watch) -> bool:
+    """Whether a table that was taken in is still where it was, and begins with that file."""
+    with regular_file(Path(table.file or "")) as whole:
+        if not whole or whole.size != table.file_bytes:
+            return False
+        sizes = [min(part.size, FIRST_BYTES), part.size]
+        pairs = zip(whole.prefix_hashes(sizes), part.prefix_hashes(sizes), strict=True)
+        same = all(first == second for first, second in pairs)
+        return same and whole.whole_hash() == table.file_hash
 
 
 def _sample(ids: Ids) -> tuple[str, ...]:

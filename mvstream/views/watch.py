@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -100,6 +100,20 @@ class Watch:
 
     def _is_on(self, kinds: tuple[bytes, ...]) -> bool:
         return _file_system(self.before.st_dev).startswith(kinds)
+
+
+@contextmanager
+def regular_file(path: Path | None) -> Iterator[Watch | None]:
+    """Hold a file open and watch it. None if it is not a regular file, or does not open."""
+    descriptor = None
+    with suppress(OSError):
+        if path and path.is_file():
+            descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield None if descriptor is None else Watch.of(descriptor)
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
 
 
 def _settling_seconds(status: os.stat_result) -> float:

@@ -36,6 +36,13 @@ def save_views(count, folder="."):
     return names
 
 
+def write_table(name, rows):
+    body = [
+        f"{row}," + ",".join(f"{x:.3f}" for x in values) for row, values in enumerate(matrix(40))
+    ]
+    Path(name).write_text("\n".join(["id,a,b,c,d", *body[:rows]]) + "\n")
+
+
 def settle(name):
     """Wait until a file is old enough for a run to remember what it holds."""
     with Path(name).open("rb") as file:

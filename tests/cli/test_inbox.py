@@ -17,7 +17,17 @@ from mvstream.store import known
 from mvstream.stream import arrivals
 from mvstream.views import lazy
 from mvstream.views.watch import Watch
-from tests.cli.support import error_line, history, lines, matrix, npy, process, settle, taken
+from tests.cli.support import (
+    error_line,
+    history,
+    lines,
+    matrix,
+    npy,
+    process,
+    settle,
+    taken,
+    write_table,
+)
 
 
 @pytest.fixture
@@ -182,13 +192,6 @@ def test_a_file_that_changes_during_its_step(run, stream, monkeypatch, change, c
     assert len(taken()) == views
 
 
-def write_table(name, rows):
-    body = [
-        f"{row}," + ",".join(f"{x:.3f}" for x in values) for row, values in enumerate(matrix(40))
-    ]
-    Path(name).write_text("\n".join(["id,a,b,c,d", *body[:rows]]) + "\n")
-
-
 def test_a_table_that_grows_replaces_its_first_part(run, stream):
     shutil.copy("m.h5", "whole.h5")
     for rows in (30, 45, 60, 60):
@@ -219,6 +222,15 @@ def test_a_finished_table_replaces_its_part_under_any_name(run, stream, name):
     write_table(name, 60)
     run("update", "m.h5", name, "left-over.csv")
     assert [record["rows"] for record in history()] == [60, 60, 60]
+
+
+def test_a_part_that_comes_after_its_whole_is_a_duplicate(run, stream):
+    write_table("t.csv", 60)
+    write_table("t.csv.part", 30)
+    settle("t.csv.part")
+    for _ in range(2):
+        assert "t.csv.part: duplicate of view 3" in run("update", "m.h5", "t.csv*").stdout
+        Path("t.csv").unlink(missing_ok=True)
 
 
 @pytest.mark.parametrize("together", [False, True])

@@ -11,7 +11,7 @@ import pytest
 
 from mvstream.store.checkpoint import load
 from mvstream.store.writer import KEPT_STATES
-from tests.cli.support import error_line, listing, process, snapshot, taken
+from tests.cli.support import error_line, listing, process, snapshot, taken, write_table
 from tests.store.faults import UNHARMED, faulty_runs
 
 CODES = {"SIGKILL": {-9}, "SIGTERM": {143}, "SIGINT": {130}, "bug": {1}, "full": {74, 0}}
@@ -81,6 +81,20 @@ def test_forced_init_killed_at_every_stage(run, stream, faulty):
         assert_tidy(files, labels)
         run("rollback", "m.h5", code=66 if len(files) == 3 else 0)
     assert seen == {3, 5}
+
+
+@pytest.mark.parametrize("first", ["init", "update"])
+def test_a_replacement_killed_at_every_stage(run, stream, faulty, first):
+    write_table("part.csv", 40)
+    write_table("whole.csv", 60)
+    run("init", "new.h5", *stream[:2], "whole.csv", "-k", 3)
+    run(first, "m.h5", *stream[:2], "part.csv", "-k", 3, *["--force"] * (first == "init"))
+    seen = set()
+    for _ in every_moment(faulty, "SIGKILL", "update", "m.h5", "whole.csv"):
+        seen.add(saved_files()[-1])
+        run("update", "m.h5", "part.csv", "whole.csv")
+        assert_tidy([*stream[:2], "whole.csv"], labels_files("new.results"))
+    assert seen == {"part.csv", "whole.csv"}
 
 
 def test_rollback_killed_at_every_stage(run, stream, faulty):

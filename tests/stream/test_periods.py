@@ -69,6 +69,13 @@ def test_a_correction_counts_only_if_its_period_was_saved_last(run, offer):
     assert saved() == [("01", 60), ("02", 60)]
 
 
+def test_a_damaged_earlier_state_does_not_block_later_periods(offer):
+    offer("init", day(1))
+    offer("update", day(2, slice(40)))
+    next(Path("m.h5.d").glob("state-*")).write_bytes(b"spoilt")
+    assert offer("update", day(2), day(3)) == ["late", "taken"]
+
+
 def test_a_replacement_keeps_a_change_of_settings(offer):
     offer("init", day(1))
     offer("update", day(2, slice(40)), flags=["-k", 4])
