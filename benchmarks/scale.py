@@ -73,7 +73,7 @@ def _product_floor(n: int, columns: int, clusters: int) -> float:
 
 def _size() -> str:
     with h5py.File("model.h5") as file:
-        history = sum(array.nbytes for array in file["history"].values())
+        history = sum(array.id.get_storage_size() for array in file["history"].values())
     total = Path("model.h5").stat().st_size
     return f"{(total - history) / 1e6:.2f} MB + {history / 1e6:.2f} MB of history"
 

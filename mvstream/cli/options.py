@@ -58,10 +58,10 @@ def views_argument(required: bool) -> Callable[[Any], Any]:
 
 
 def load_numpy() -> None:
-    """Import numpy. If this process is ours alone, first make its start and its exit cheaper."""
+    """Import numpy. If nothing else has yet, first make the start and the exit cheaper."""
     if "numpy" not in sys.modules:
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # nothing here would use the pool it starts
-        atexit.register(gc.freeze)  # spares a last search for cycles among the modules
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or it starts threads that we never use
+        atexit.register(gc.freeze)  # skips the garbage collection at exit
     import_module("numpy")
 
 

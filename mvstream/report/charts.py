@@ -106,7 +106,7 @@ def descent(objective: Sequence[float]) -> Html:
 
 
 def _stack(axes: Axes, places: Sequence[int], layers: Any, colours: Any) -> list[Any]:
-    """Stacked bars, each reaching back to the place before it. Bands scale to thousands."""
+    """Stacked bars that fill the gaps between places, drawn as areas so thousands stay quick."""
     edges = np.array([places[0] - 1, *places]) + 0.5
     layers = np.column_stack([layers[:, 0], layers])
     axes.set_xlim(edges[0], edges[-1])

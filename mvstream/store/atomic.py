@@ -11,7 +11,8 @@ from typing import BinaryIO
 
 from mvstream.errors import WriteError
 
-_DEVICES = (Path("/dev"), Path("/dev/fd"))  # /dev/stdout may lead to a log that must not be cut
+_DEVICES = (Path("/dev"), Path("/dev/fd"))
+"""Files here are appended to: /dev/stdout may lead to a log, which must keep what it holds."""
 _REMEDIES = {
     errno.ENOSPC: "free some space and run again",
     errno.EDQUOT: "free some space and run again",

@@ -1,4 +1,4 @@
-"""Which views a file held when it was last read, so that a rerun need not open it.
+"""Which views a file held when it was last read, so that a rerun need not read it.
 
 Only a cache: whether a view was taken in is for the checkpoint to say. Each line stands alone, so
 one that is torn or lost costs one file's reading.

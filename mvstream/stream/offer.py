@@ -46,7 +46,7 @@ class Offer:
     hashes: tuple[str, ...]
     """Its content hash, then any others that the stream may know its data by."""
     view: View | None = None
-    """None if its file was not opened, because the stream knows all that is in it."""
+    """None if its file was not read, because the stream knows all that is in it."""
     seconds: float = 0.0
     """How long it took to read and hash."""
     file: InputFile | None = None
