@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import duckdb
 import h5py
 import numpy as np
 import pandas as pd
@@ -84,9 +83,9 @@ def _formats(view: data.Array) -> list[tuple[str, str]]:
         file["X"] = view
         file["obs/_index"] = np.arange(len(view)).astype(str).astype(object)
         file["obs"].attrs.update({"_index": "_index", "encoding-type": "dataframe"})
-    table = duckdb.from_df(pd.DataFrame(view).add_prefix("x"))
-    table.write_csv("view.csv")
-    table.write_parquet("view.parquet")
+    table = pd.DataFrame(view).add_prefix("x")
+    table.to_csv("view.csv", index=False)
+    table.to_parquet("view.parquet")
     return [
         ("NPY", "view2.npy"),
         ("NPZ", "view.npz"),

@@ -42,6 +42,12 @@ class View:
     """Names the span of a log that it sums up. A later reading of the log may correct it."""
     linked: bool = False
     """Whether its data lies outside the named file, whose timestamps then say nothing about it."""
+    categories: tuple[int, ...] | None = None
+    """For each column, the number of the column of categories that it indicates, or −1.
+
+    None if no column is an indicator. An indicator is 0 or 1, or NaN where the category is missing;
+    where rows were aggregated, it is the share of an instance's rows that had the category.
+    """
 
 
 @dataclass(frozen=True)

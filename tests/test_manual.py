@@ -21,7 +21,7 @@ LAYERS = {
     "numerics": set(),
     "imsc": {"numerics"},
     "rmvc": {"numerics"},
-    "views": {"numerics", "h5py", "duckdb"},
+    "views": {"numerics", "h5py"},
     "store": {"numerics", "imsc", "h5py", "duckdb"},
     "stream": {"views", "imsc", "store"},
     "report": {"numerics", "store", "rmvc", "matplotlib"},

@@ -34,10 +34,10 @@ def command(views: tuple[str, ...], as_json: bool, reading: ReadOptions) -> None
     refused = False
     with computing(None):
         from mvstream.views.describe import describe
-        from mvstream.views.read import rows_across
+        from mvstream.views.read import ids_across, rows_across
 
-        rows = rows_across(views, reading)
-        for summary in (each for text in views for each in describe(text, reading, rows)):
+        known = rows_across(views, reading), ids_across(views, reading)
+        for summary in (each for text in views for each in describe(text, reading, *known)):
             if as_json:
                 click.echo(json.dumps(summary))
             else:

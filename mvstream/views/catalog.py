@@ -1,17 +1,32 @@
 """What a file holds, listed without loading it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mvstream.errors import BadInputError
-from mvstream.views.matrices import REAL_KINDS, shape_text
+from mvstream.view import Ids, View
+from mvstream.views.matrices import REAL_KINDS, column_names, shape_text
+from mvstream.views.options import ReadOptions
 from mvstream.views.source import Source
 
 
 @dataclass(frozen=True)
+class Request:
+    """What a file is listed for."""
+
+    options: ReadOptions
+    ids: Ids | None = None
+    """The instances so far. A table whose header names them is turned."""
+    with_columns: bool = False
+    """List a table's columns too. That keeps its cells in memory."""
+    head_only: bool = False
+    """The first rows of a text table are enough."""
+
+
+@dataclass(frozen=True, eq=False)
 class Entry:
     """One array. Groups and cell arrays appear only as the leading parts of keys."""
 
@@ -21,14 +36,22 @@ class Entry:
     load: Callable[[], Any]
     """Gives an array, a sparse matrix or a DiskMatrix."""
     sparse: bool = False
-    ids_key: str | None = None
-    """The entry that names the rows, where the format says so."""
+    ids: "Entry | None" = None
+    """What names the instances, where the format says so."""
+    columns: "Entry | None" = None
+    """What names the features, where the format says so."""
+    turned: bool | None = None
+    """Whether it is stored features × instances, where the format says so."""
     by_name_only: bool = False
     """Never taken as part of a file, a group or a glob."""
     notes: tuple[str, ...] = ()
     readable: bool = True
     linked: bool = False
     """Whether its data lies outside the named file."""
+    times: tuple[str | None, ...] = ()
+    """The time of each layer, or of the one matrix."""
+    period: str | None = None
+    categories: tuple[int, ...] | None = None
 
     @property
     def is_real(self) -> bool:
@@ -49,6 +72,8 @@ class Catalog:
     """The key or glob that a bare file stands for, where the format says so."""
     alternative: str | None = None
     """Another reading of the default, used if just that has the rows expected."""
+    is_table: bool = False
+    """A table's reader has chosen the ids, and has listed the entries in their order."""
 
     def name_of(self, key: str) -> str:
         return f"{self.name}:{key}" if key else self.name
@@ -59,6 +84,18 @@ class Catalog:
         shown = [f"{entry.key or 'one matrix'} ({shape_text(entry.shape)})" for entry in entries]
         rest = f" and {len(shown) - most} more" if len(shown) > most else ""
         return ", ".join(shown[:most]) + rest or "nothing"
+
+
+def described(view: View, entry: Entry, layer: int = 0) -> View:
+    """The view with all else that its entry tells of it."""
+    return replace(
+        view,
+        columns=column_names(entry.columns.load, view) if entry.columns else None,
+        time=entry.times[layer] if entry.times else None,
+        period=entry.period,
+        linked=any(part.linked for part in (entry, entry.ids) if part),
+        categories=entry.categories,
+    )
 
 
 def keyed(entries: list[Entry]) -> dict[str, Entry]:

@@ -1,6 +1,7 @@
 """Decide which of a file's arrays are views, which names the rows and which is ground truth."""
 
 import re
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -10,8 +11,7 @@ from mvstream.views.catalog import Catalog, Entry
 from mvstream.views.names import is_truth_name, natural
 
 ID_NAMES = ("ids", "id", "IDs", "ID", "Ids", "Id", "IDS")
-TABLES = ("text table", "Parquet")
-"""Their ids are a column, which the reader has chosen."""
+COLUMN_NAMES = ("columns", "column_names", "feature_names", "features", "var_names")
 
 
 def choose_views(catalog: Catalog, key: str | None, ids_key: str | None) -> list[Entry]:
@@ -24,7 +24,12 @@ def choose_views(catalog: Catalog, key: str | None, ids_key: str | None) -> list
                 "name a view, or store this array under another name"
             )
         return [catalog.entries[key]]
-    pool = [entry for entry in entries_under(catalog, key) if not _is_beside(entry, ids_key)]
+    under = [entry for entry in entries_under(catalog, key) if not _is_beside(entry, ids_key)]
+    pool = [entry for entry in under if not entry.by_name_only]
+    if not pool and key is None:  # if the file holds only what cannot be read, say why
+        pool = [entry for entry in under if not entry.readable][:1]
+    elif not pool and key != catalog.default:  # as for a glob under AnnData's obsm
+        pool = [entry for entry in under if len(entry.shape) > 1]
     found = [entry for entry in pool if entry.is_real or len(entry.shape) > 1]
     if key is None:
         found = _evident(catalog, [entry for entry in found if entry.is_real] or pool)
@@ -36,7 +41,9 @@ def choose_views(catalog: Catalog, key: str | None, ids_key: str | None) -> list
 
 def entries_under(catalog: Catalog, key: str | None) -> list[Entry]:
     """The entries that a group or a glob covers, in natural order."""
-    entries = sorted(catalog.entries.values(), key=lambda entry: natural(entry.key))
+    entries = list(catalog.entries.values())
+    if not catalog.is_table:
+        entries.sort(key=lambda entry: natural(entry.key))
     if key is None:
         return entries
     globs = key.split("/")
@@ -49,19 +56,35 @@ def entries_under(catalog: Catalog, key: str | None) -> list[Entry]:
 
 def ids_entry(catalog: Catalog, view: Entry, ids_key: str | None) -> Entry | None:
     """The array that names a view's rows: beside it, or in the nearest group above."""
-    if catalog.format in TABLES or (ids_key is None and view.ids_key is not None):
-        return None if view.ids_key is None else catalog.entries[view.ids_key]
-    groups = view.key.split("/")[:-1]
-    for depth in range(len(groups), -1, -1):
-        for name in ID_NAMES if ids_key is None else (ids_key.strip("/"),):
-            entry = catalog.entries.get("/".join([*groups[:depth], name]))
-            if entry is not None and entry is not view:
-                return entry
-    if ids_key is not None:
+    if ids_key == "none" and "none" not in catalog.entries and not catalog.is_table:
+        return None
+    if catalog.is_table or (ids_key is None and view.ids is not None):
+        return view.ids
+    found = next(
+        _beside(catalog, view, ID_NAMES if ids_key is None else [ids_key.strip("/")]), None
+    )
+    if found is None and ids_key is not None:
         raise BadInputError(
             f"{catalog.name}: has no '{ids_key}' to take ids from; it holds {catalog.listing()}"
         )
-    return None
+    return found
+
+
+def columns_entry(catalog: Catalog, view: Entry) -> Entry | None:
+    """The text that names a view's columns, found as its ids are."""
+    for entry in () if view.columns or catalog.is_table else _beside(catalog, view, COLUMN_NAMES):
+        if entry.is_vector and entry.dtype.kind in "SUO":
+            return entry
+    return view.columns
+
+
+def _beside(catalog: Catalog, view: Entry, names: Sequence[str]) -> Iterator[Entry]:
+    groups = view.key.split("/")[:-1]
+    for depth in range(len(groups), -1, -1):
+        for name in names:
+            entry = catalog.entries.get("/".join([*groups[:depth], name]))
+            if entry is not None and entry is not view:
+                yield entry
 
 
 def is_truth(entry: Entry) -> bool:
@@ -95,7 +118,7 @@ def _is_beside(entry: Entry, ids_key: str | None) -> bool:
         entry.key or None,
     )
     single = entry.readable and entry.shape in ((), (1,), (1, 1))
-    return entry.by_name_only or names_rows or single or is_truth(entry)
+    return entry.period is None and (names_rows or single or is_truth(entry))
 
 
 def _evident(catalog: Catalog, pool: list[Entry]) -> list[Entry]:

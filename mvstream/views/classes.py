@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mvstream.errors import BadInputError
 from mvstream.numerics.instances import locate
 from mvstream.view import Ids, public_ids
-from mvstream.views.catalog import Catalog, Entry
+from mvstream.views.catalog import Catalog, Entry, Request
 from mvstream.views.choose import ID_NAMES, entries_under, ids_entry, is_truth
 from mvstream.views.formats.detect import catalogs
 from mvstream.views.ids import canonical_ids, canonical_values
@@ -31,18 +31,18 @@ class Classes:
 def read_classes(text: str, options: ReadOptions) -> Classes:
     """The array or column that `FILE:KEY` names, or a bare file's evident labels."""
     spec, found = parse_spec(text), []
-    for catalog in catalogs(spec, options):
+    for catalog in catalogs(spec, Request(options, with_columns=True)):
         with failures_named(catalog.name, catalog.source):
             entry = _choose(catalog, spec.key)
             names = ids_entry(catalog, entry, options.ids)
-        name, values = catalog.name_of(entry.key), load(catalog, entry.key)[:]
+        name, values = catalog.name_of(entry.key), load(catalog, entry)[:]
         if entry.sparse or len(entry.shape) > 2 or not (entry.is_vector or is_truth(entry)):
             raise BadInputError(f"{name}: is a matrix, not a class for each row; name another key")
         if not entry.is_vector:
             values = values.argmax(axis=int(values.shape[0] > values.shape[1]))  # one-hot
         ids = None
         if names:
-            ids = load(catalog, names.key)[:]
+            ids = load(catalog, names)[:]
             if catalog.format == "text table" and entry.key == "label":
                 ids = np.array([text.removeprefix("'") for text in ids], object)
             ids = canonical_ids(ids, catalog.name_of(names.key))
@@ -82,9 +82,18 @@ def _choose(catalog: Catalog, key: str | None) -> Entry:
     if key in catalog.entries:
         return catalog.entries[key]
     pool = [entry for entry in entries_under(catalog, key) if entry.readable and entry.shape]
-    vectors = [e for e in pool if e.is_vector and e.key != e.ids_key and e.key not in ID_NAMES]
-    columns = [entry for entry in vectors if entry.key]  # a table's matrix repeats its column
-    found = [entry for entry in pool if is_truth(entry)] or columns or vectors
+    if catalog.format == "workbook" and not pool:  # a column, named without its sheet
+        return _only(catalog, entries_under(catalog, f"*/{key}"))
+    naming = {*ID_NAMES, *(entry.ids.key for entry in pool if entry.ids)}
+    vectors = [
+        e for e in pool if e.is_vector and naming.isdisjoint((e.key, e.key.rpartition("/")[2]))
+    ]
+    columns = [entry for entry in vectors if entry.by_name_only]  # a table's matrix repeats one
+    return _only(catalog, [entry for entry in pool if is_truth(entry)] or columns or vectors)
+
+
+def _only(catalog: Catalog, found: list[Entry]) -> Entry:
+    """The one entry found, or the first of several copies."""
     if found and all(np.array_equal(found[0].load(), other.load()) for other in found[1:]):
         return found[0]
     raise BadInputError(

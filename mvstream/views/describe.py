@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from mvstream.errors import BadInputError
-from mvstream.view import Refusal
-from mvstream.views.catalog import Catalog, Entry
-from mvstream.views.choose import TABLES, entries_under, is_truth
+from mvstream.view import Ids, Refusal
+from mvstream.views.catalog import Catalog, Entry, Request
+from mvstream.views.choose import entries_under, is_truth
 from mvstream.views.formats.detect import catalogs
 from mvstream.views.options import ReadOptions
 from mvstream.views.read import plan, views_of
@@ -14,23 +14,33 @@ from mvstream.views.source import failures_named
 from mvstream.views.spec import parse_spec
 
 
-def describe(text: str, options: ReadOptions, rows: int | None) -> Iterator[dict[str, Any]]:
+def describe(
+    text: str, options: ReadOptions, rows: int | None, ids: Ids | None = None
+) -> Iterator[dict[str, Any]]:
     """For each file in an argument: its arrays, its views, and why it would be refused, if so."""
     spec = parse_spec(text)
-    for catalog in catalogs(spec, options):
+    for catalog in catalogs(spec, Request(options, ids, with_columns=True)):
         views: list[dict[str, Any]] = []
         roles, error = {}, None
         try:
-            readings = plan(catalog, spec.key, options, rows)
-            roles = {reading.entry.key: "view" for reading in readings}
-            roles |= {reading.ids.key: "ids" for reading in readings if reading.ids}
-            for view in views_of(catalog, readings):
+            entries = plan(catalog, spec.key, options, rows)
+            roles = {entry.ids.key: "ids" for entry in entries if entry.ids}
+            roles |= {entry.key: "view" for entry in entries}
+            for view in views_of(catalog, entries):
                 if isinstance(view, Refusal):
                     error = error or str(view.error)
                     continue
                 height, width = view.matrix.shape
                 facts = {"name": view.name, "rows": height, "columns": width}
-                views.append(facts | {"ids": view.ids is not None, "notes": list(view.notes)})
+                views.append(
+                    facts
+                    | {
+                        "ids": view.ids is not None,
+                        "notes": list(view.notes),
+                        "time": view.time,
+                        "column_names": view.columns,
+                    }
+                )
         except BadInputError as failure:
             error = str(failure)
         summary = {"file": catalog.name, "format": catalog.format}
@@ -54,4 +64,4 @@ def _arrays(catalog: Catalog, roles: dict[str, str]) -> list[dict[str, Any]]:
 def _type(catalog: Catalog, entry: Entry) -> str:
     if entry.is_real:
         return "sparse " * entry.sparse + entry.dtype.name
-    return "column" if catalog.format in TABLES else "text"
+    return "column" if catalog.is_table else "text"

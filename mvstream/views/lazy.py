@@ -54,12 +54,14 @@ def read_at(source: Source, flat: NDArray[Any], offset: int) -> None:
 
 @dataclass(frozen=True)
 class DiskMatrix:
-    """A stored matrix or stack (a RawArray or an h5py dataset), perhaps turned."""
+    """A stored matrix or stack (a RawArray, an h5py dataset or the like), perhaps turned."""
 
     source: Source
     stored: Any
     layer: tuple[int, ...] = ()
     turned: bool = False
+    packed: bool = False
+    """Whether it is compressed."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -77,9 +79,22 @@ class DiskMatrix:
         """A block of rows; of a stack, one layer, which is loaded if it is small."""
         if isinstance(rows, int):
             layer = replace(self, layer=(rows,))
-            small = math.prod(layer.shape) * self.dtype.itemsize <= PLAIN_LOAD_BYTES
-            return layer[:] if small else layer
+            return layer[:] if is_small(layer, self.packed) else layer
         with failures_named(self.source.name, self.source):
             if self.turned:
                 return self.stored[(*self.layer, slice(None), rows)].T
             return self.stored[(*self.layer, rows, slice(None))]
+
+
+def is_small(array: Any, packed: bool) -> bool:
+    """Whether an array is better loaded once than read on each pass."""
+    limit = PACKED_LOAD_BYTES if packed else PLAIN_LOAD_BYTES
+    return math.prod(array.shape) * array.dtype.itemsize <= limit
+
+
+def loaded_if_small(source: Source, stored: Any, packed: bool) -> Any:
+    """An array's values. A large matrix is left on disk, and a stack is read layer by layer."""
+    matrix = DiskMatrix(source, stored, packed=packed)
+    if len(stored.shape) not in (2, 3):
+        return stored[...]
+    return matrix[:] if len(stored.shape) == 2 and is_small(stored, packed) else matrix

@@ -1,6 +1,7 @@
 """The checks that every matrix passes, whether it came from a file or from memory."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,18 @@ def checked_view(name: str, data: Any, ids: Ids | None, notes: tuple[str, ...] =
     if len(data.shape) == 1:
         data = data.reshape(-1, 1)
     return View(name, _canonical_csr(name, data) if is_sparse(data) else data, ids, notes)
+
+
+def column_names(load: Callable[[], Any], view: View) -> tuple[str, ...] | None:
+    """The names that `load` gives, as text, if there is one for each of the view's columns."""
+    width = view.matrix.shape[1]
+    try:
+        names = np.ravel(load()).tolist() if width <= limits.MAX_NAMED_COLUMNS else []
+    except BadInputError:  # as for pickled names; the values are of use without them
+        return None
+    if len(names) != width:
+        return None
+    return tuple(n.decode(errors="replace") if isinstance(n, bytes) else str(n) for n in names)
 
 
 def _canonical_csr(name: str, data: Any) -> Matrix:

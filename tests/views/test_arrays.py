@@ -13,6 +13,7 @@ import pytest
 from numpy.lib import format as npy_format
 from scipy import sparse
 
+from mvstream import limits
 from mvstream.errors import BadInputError, BusyError
 from mvstream.view import Refusal
 from mvstream.views import lazy
@@ -246,3 +247,37 @@ def test_data_outside_the_named_file_is_marked_as_linked():
         file.create_dataset("d", data=A, external=[("raw.bin", 0, A.nbytes)])
         file["e/ids"] = h5py.ExternalLink("target.h5", "names")
     assert [view.linked for view, _ in read("f.h5:*")] == [False, True, True, True, True]
+
+
+def test_column_names_beside_the_matrix(monkeypatch):
+    np.savez("f.npz", X=A, feature_names=list("wxyz"))
+    assert check("f.npz", A)[0].columns == tuple("wxyz")
+    assert check(hdf5(X=A.T, ids=np.arange(30), columns=list("éxyz")), A, ids=list(range(30)))[
+        0
+    ].columns == tuple("éxyz")
+    np.savez("pickled.npz", X=A, columns=np.array(list("wxyz"), object))
+    assert check("pickled.npz", A)[0].columns is None
+    monkeypatch.setattr(limits, "MAX_NAMED_COLUMNS", 3)
+    assert check("f.npz", A)[0].columns is None
+
+
+@pytest.mark.parametrize(
+    ("rows", "source", "whole"),
+    [
+        ([slice(0, 15), slice(15, 30)], "X", True),
+        ([slice(0, 30, 2), slice(1, 30, 2)], "X", True),
+        ([slice(0, 15)], "X", False),
+        ([slice(0, 15), slice(10, 25)], "X", False),
+        ([slice(0, 15), slice(15, 30)], "renamed", False),
+    ],
+)
+def test_a_virtual_dataset_needs_a_source_for_every_row(rows, source, whole):
+    layout = h5py.VirtualLayout((30, 4), "f8")
+    for number, part in enumerate(rows):
+        layout[part] = h5py.VirtualSource(hdf5(f"{number}.h5", X=A[part]), source, (15, 4))
+    with h5py.File("f.h5", "w") as file:
+        file.create_virtual_dataset("X", layout)
+    if whole:
+        check("f.h5", A)
+    else:
+        refused("f.h5", "never written")

@@ -1,5 +1,6 @@
 """The layouts in which multi-view data is published, in both MATLAB formats."""
 
+import struct
 from pathlib import Path
 
 import h5py
@@ -99,3 +100,45 @@ def test_a_cut_file_is_refused(save):
     save(X=[A, B])
     Path("f.mat").write_bytes(Path("f.mat").read_bytes()[:-300])
     refused("f.mat", "cut short")
+
+
+def test_version_4():
+    savemat("f.mat", {"X1": A, "X2": sparse.csc_array(B), "title": "pumps", "gt": Y}, format="4")
+    check("f.mat", A, B)
+
+
+def element(kind, content):
+    return struct.pack("<II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+
+def matrix_element(matlab_class, *parts):
+    return element(14, element(6, struct.pack("<II", matlab_class, 0)) + b"".join(parts))
+
+
+def append_object(name, kind):
+    """Add a variable as MATLAB writes a string, a date or a table, which scipy cannot write."""
+    shape = element(5, struct.pack("<ii", 6, 1))
+    handle = matrix_element(13, shape, element(1, b""), element(6, bytes(24)))
+    texts = (element(1, text) for text in (name, b"MCOS", kind))
+    with Path("f.mat").open("ab") as file:
+        file.write(matrix_element(17, *texts, handle))
+
+
+def test_objects_and_empty_values_beside_the_matrix_are_passed_over():
+    savemat(
+        "f.mat", {"X": A, "opts": {}, "nested": {"inner": {}}, "none": np.empty((0, 0), object)}
+    )
+    for name, kind in ((b"title", b"string"), (b"when", b"datetime"), (b"T", b"table")):
+        append_object(name, kind)
+    shape = element(5, struct.pack("<ii", 1, 1))
+    inner = matrix_element(6, shape, element(1, b""), element(9, bytes(8)))
+    with Path("f.mat").open("ab") as file:
+        file.write(matrix_element(16, shape, element(1, b"handle"), inner))
+    check("f.mat", A)
+    refused("f.mat:T", "is a MATLAB object")
+
+
+def test_a_table_alone_is_refused_by_name():
+    savemat("f.mat", {})
+    append_object(b"T", b"table")
+    refused("f.mat", "f.mat:T: is a MATLAB object")

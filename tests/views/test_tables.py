@@ -1,11 +1,13 @@
 import gzip
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
+from mvstream.views.options import ReadOptions
+from mvstream.views.read import read_all
+from mvstream.views.tables import text
 from tests.views.support import CLASSES, NAMES, A, check, read, refused
 
 FRAME = pd.DataFrame(A, pd.Index(NAMES, name="pump"), list("abcd"))
@@ -13,8 +15,8 @@ CLEAN = FRAME.to_csv()
 HEADER, *LINES = CLEAN.splitlines()
 
 
-def write(text, name="t.csv"):
-    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+def write(content, name="t.csv"):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return name
 
 
@@ -48,7 +50,21 @@ SAME = {
     "typeset minus": CLEAN.replace("-", "−"),
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
     "gzip": gzip.compress(CLEAN.encode()),
+    "UTF-16": FRAME.to_csv(sep="\t").encode("utf-16"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "Excel's separator line": "sep=;\n" + FRAME.to_csv(sep=";", decimal=","),
+    "the header again": lines(HEADER, *LINES[:9], HEADER, *LINES[9:]),
+    "quotes after spaces": FRAME.to_csv(quoting=1).replace(",", ", "),
+    "some trailing commas": lines(HEADER, *LINES[:9], LINES[9] + ",,", *LINES[10:]),
 }
+
+
+@pytest.fixture(autouse=True, params=["Python", "Arrow"])
+def parser(request, monkeypatch):
+    """Small and large files are split by different libraries, which must agree."""
+    if request.param == "Arrow":
+        monkeypatch.setattr(text, "SMALL_BYTES", 0)
 
 
 @pytest.mark.parametrize("form", SAME)
@@ -74,16 +90,121 @@ def test_one_column():
     check(write(lines("pressure", *map(str, A[:, 0]))), A[:, :1])
 
 
-def test_parquet():
-    frame = FRAME.reset_index().astype({"pump": object})
-    duckdb.from_df(frame.assign(label=CLASSES)).write_parquet("t.parquet")
-    check("t.parquet", A, ids=NAMES)
+@pytest.mark.parametrize("suffix", ["bz2", "xz", "zip"])
+def test_a_compressed_table(suffix):
+    FRAME.to_csv(f"t.csv.{suffix}")
+    assert check(f"t.csv.{suffix}", A, ids=NAMES)[0].columns == tuple("abcd")
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_decimal_commas_without_ids(delimiter, header):
+    FRAME.to_csv("t.csv", sep=delimiter, decimal=",", index=False, header=header)
+    check("t.csv", A)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "values"),
+    [
+        (["1,234.5", "987", "12,500"], {}, [1234.5, 987, 12500]),
+        (["1.234,5", "987", "12.500"], {}, [1234.5, 987, 12500]),
+        (["1\u00a0234,5", "987", "2,5"], {}, [1234.5, 987, 2.5]),
+        (["1,234", "9,870", "12,500"], {}, [1.234, 9.87, 12.5]),
+        (["1,234", "987", "12,500"], {"decimal": "."}, [1234, 987, 12500]),
+        (["1,234", "987", "12,500"], {"decimal": ","}, [1.234, 987, 12.5]),
+    ],
+)
+def test_decimal_marks_and_grouping(cells, options, values):
+    write(lines("a;b", *(f"{cell};7" for cell in cells)))
+    check("t.csv", np.column_stack([values, [7] * 3]), **options)
+
+
+def test_a_comma_below_the_first_rows_is_not_guessed_at():
+    write(lines("a;b", *["5;7"] * 600, "1,234;7"))
+    refused("t.csv", "'1,234' in data row 601.*--decimal")
+
+
+def test_one_column_of_decimal_commas_takes_the_option():
+    check(write(lines("pressure", "1,5", "2,25", "3")), [[1.5], [2.25], [3]], delimiter=";")
+
+
+def test_ids_that_look_like_numbers_stay_as_written():
+    check(write(lines("id,a", "007,1.5", "1e3,2.5")), [[1.5], [2.5]], ids=["007", "1e3"])
+
+
+def test_categories_become_indicators():
+    site = np.array(["north", "None", "", "east"])[np.arange(30) % 4]
+    write(FRAME[["a"]].assign(site=site, b=FRAME.b, age=["18-24", "65+"] * 15).to_csv())
+    sites = np.where(site[:, None] == "", np.nan, site[:, None] == ["None", "east", "north"])
+    [view] = check(
+        "t.csv", np.hstack([A[:, :1], sites, A[:, 1:2], np.eye(2)[[0, 1] * 15]]), ids=NAMES
+    )
+    assert view.columns == (
+        "a",
+        "site=None",
+        "site=east",
+        "site=north",
+        "b",
+        "age=18-24",
+        "age=65+",
+    )
+    assert view.categories == (-1, 2, 2, 2, -1, 4, 4)
+    assert "'site', 'age' are clustered on" in view.notes[0]
+    assert not read("t.csv", keep_columns=("site,age",))[0][0].notes
+    assert check("t.csv", A[:, :2], ids=NAMES, drop_columns=("site,age",))[0].categories is None
+
+
+def test_a_table_of_categories_alone():
+    write(lines("Survey,,", "colour,size,region", *["red,S,NA", "blue,M,EU"] * 3))
+    [view] = check("t.csv", [[0, 1, 0, 1, 0, 1], [1, 0, 1, 0, 1, 0]] * 3)
+    assert view.columns[-1] == "region=NA"
+
+
+def test_a_column_that_begins_empty_is_judged_by_its_later_values():
+    write(lines("a,site", *["1.5,"] * 600, *["2.5,north"] * 3))
+    assert read("t.csv")[0][0].columns == ("a", "site=north")
+
+
+def omics(name, rows, samples=30):
+    values = np.random.default_rng(rows).normal(size=(rows, samples)).round(3)
+    index = pd.Index([f"{name}{row}" for row in range(rows)], name="")
+    pd.DataFrame(values, index, [f"TCGA-{n:02}" for n in range(samples)]).to_csv(f"{name}.csv")
+    return values.T
+
+
+def test_tables_whose_headers_name_the_same_samples_are_turned():
+    expected = omics("gene", 50), omics("mir", 40, 28)
+    views = list(read_all(["gene.csv", "mir.csv"], ReadOptions()))
+    for view, values in zip(views, expected, strict=True):
+        np.testing.assert_array_equal(view.matrix, values)
+    assert (views[0].ids[3], views[1].columns[3]) == (b"TCGA-03", "mir3")
+    assert "header names the instances" in views[0].notes[0]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_table_whose_header_names_the_rows_of_another_is_turned(order):
+    omics("gene", 50)
+    FRAME.set_axis([f"TCGA-{n:02}" for n in range(30)]).to_csv("clinic.csv")
+    views = read_all(["gene.csv", "clinic.csv"][::order], ReadOptions())
+    assert [view.matrix.shape for view in views] == [(30, 50), (30, 4)][::order]
+
+
+@pytest.mark.parametrize(
+    "columns", [list("abcd"), ["x1", "x2", "x3", "x4"], ["a1", "a2", "a3", "a4"]]
+)
+def test_batches_of_new_instances_are_not_turned(columns):
+    for site in ("north", "south"):
+        ids = pd.Index([f"{site}{n}" for n in range(30)], name="pump_id")
+        pd.DataFrame(A, ids, columns).to_csv(f"{site}.csv")
+    assert [v.matrix.shape for v in read_all(["north.csv", "south.csv"], ReadOptions())] == [
+        (30, 4)
+    ] * 2
 
 
 def test_missing_values_and_flags():
-    text = lines("id,a,b", "7,NA,true", "8,,FALSE", "9,#N/A,1", "10,2.5,nan", "11,1,0", "12,3,1")
+    table = lines("id,a,b", "7,NA,true", "8,,FALSE", "9,#N/A,1", "10,2.5,nan", "11,1,0", "12,3,1")
     expected = [[np.nan, 1], [np.nan, 0], [np.nan, 1], [2.5, np.nan], [1, 0], [3, 1]]
-    check(write(text), expected, ids=list(range(7, 13)))
+    check(write(table), expected, ids=list(range(7, 13)))
 
 
 def test_an_empty_row_is_an_instance_if_the_count_says_so():
@@ -107,6 +228,10 @@ def test_an_empty_row_is_an_instance_if_the_count_says_so():
         ("when", "2026-05-03 10:00"),
         ("Remarks", "checked"),
         ("site_id", CLASSES),
+        ("diagnosis", np.array(list("abc"))[CLASSES]),
+        ("seen", "03-May-2026"),
+        ("verdict", "it runs well, but is a little loud"),
+        ("operator", [f"name {n // 2}" for n in range(30)]),
     ],
 )
 def test_ids_times_and_labels_are_left_out_with_a_note(name, values):
@@ -142,17 +267,19 @@ BAD = {
     "'broken' in data row 6001": lines(
         HEADER, *(f"p{n},1,2,3,4" for n in range(6000)), "x,1,broken,3,4"
     ),
-    "not UTF-8": CLEAN.encode("latin-1"),
-    "UTF-8": CLEAN.encode("utf-16"),
+    "is not text": bytes(range(256)),
+    "CRC check failed": gzip.compress(CLEAN.encode())[:-8] + bytes(8),
+    "cut short": gzip.compress(CLEAN.encode())[:-20],
     "decimals or thousands": lines("a;b", "1,234;7", "987;2", "12,500;4"),
-    "columns or mark decimals": lines("1,5;2,1", "2,5;3,2", "3,5;4,4"),
+    "two columns or mark decimals": lines("pressure", "1,5", "2,25", "3,5"),
     "'a' holds text, such as '5 kg'": lines("id,a,b", "1,5 kg,1", "2,5 kg,2"),
     "such as '5.1 kg'": lines("a,b", "5.1 kg,1", "5.2 kg,2"),
     "sums up the others": lines(HEADER, *LINES, "Total,1,2,3,4"),
     "'pump é0' is repeated": lines(HEADER, *LINES, LINES[0]),
     "is repeated": lines("id,a", "7,1.5", "8,2", "7,3"),
     "has no id": lines("id,a", "7,1.5", ",2", "9,3"),
-    "quote|fields": lines(HEADER, *LINES[:9], '"x,1,2,3,4', *LINES[9:]),
+    "line 11 has a quote": lines(HEADER, *LINES[:9], '"x,1,2,3,4', *LINES[9:]),
+    "line 3 has a quote": lines("a,b,remark", "1.5,2,ok", '2.5,3,"bad', "3.5,4,ok", "1.5,3,ok"),
     "is empty": "",
 }
 

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import h5py
@@ -14,7 +13,10 @@ import numpy as np
 from mvstream.errors import BadInputError
 from mvstream.views import lazy
 from mvstream.views.catalog import Catalog, Entry, keyed, refused
-from mvstream.views.matrices import REAL_KINDS, check_declared_size
+from mvstream.views.formats.cube import Cube
+from mvstream.views.formats.packing import Packing, Unpacked, packing_of
+from mvstream.views.formats.virtual import is_whole
+from mvstream.views.matrices import REAL_KINDS, check_declared_size, shape_text
 from mvstream.views.source import Source, busy
 
 CHUNK_CACHE = {"rdcc_nbytes": 128 * 2**20, "rdcc_nslots": 10_007}
@@ -37,6 +39,12 @@ def open_file(source: Source, cleanup: ExitStack) -> h5py.File:
         if isinstance(error, BlockingIOError) or "already open for write" in str(error):
             raise busy(source) from error
         raise
+
+
+def is_netcdf(file: h5py.File) -> bool:
+    """Whether a file has NetCDF 4's mark, or, as its early releases left none, its dimensions."""
+    scaled = (node is not None and "DIMENSION_LIST" in node.attrs for node in map(file.get, file))
+    return "_NCProperties" in file.attrs or (file.filename.endswith(".nc") and any(scaled))
 
 
 def catalog(source: Source, file: h5py.File) -> Catalog:
@@ -81,7 +89,11 @@ def text(node: Any, *names: str) -> str:
 def dataset_entry(source: Source, key: str, dataset: h5py.Dataset) -> Entry:
     shape = (0,) if dataset.shape is None else dataset.shape
     load = partial(load_dataset, source, key, dataset)
-    return Entry(key, shape, dataset.dtype, load, linked=_is_linked(source, dataset))
+    notes: tuple[str, ...] = ()
+    if len(shape) == 4:
+        notes = (f"stored as {shape_text(shape)}, which is taken for (time, y, x, band)",)
+        shape = _pictures(dataset, None).shape
+    return Entry(key, shape, dataset.dtype, load, notes=notes, linked=_is_linked(source, dataset))
 
 
 def _is_linked(source: Source, dataset: h5py.Dataset) -> bool:
@@ -108,34 +120,41 @@ def sparse_entry(
 def load_dataset(source: Source, key: str, dataset: h5py.Dataset) -> Any:
     """The dataset's values; a large matrix or stack is left on disk."""
     name = f"{source.name}:{key}"
-    check_declared_size(name, dataset.shape, dataset.dtype.itemsize)
-    _check_written(name, dataset)
+    check_declared_size(name, dataset.shape[dataset.ndim > 2 :], dataset.dtype.itemsize)
+    packing = packing_of(dataset.attrs, dataset.dtype)
+    _check_written(name, dataset, packing)
     packed = _check_filters(name, dataset)
-    limit = lazy.PACKED_LOAD_BYTES if packed else lazy.PLAIN_LOAD_BYTES
-    if dataset.nbytes <= limit or dataset.ndim not in (2, 3):
-        return dataset[...]
-    offset, dtype = dataset.id.get_offset(), dataset.dtype
+    if dataset.ndim == 4:
+        return lazy.DiskMatrix(source, _pictures(dataset, packing), packed=packed)
+    if lazy.is_small(dataset, packed) or dataset.ndim not in (2, 3):
+        return packing.unpack(dataset[...]) if packing else dataset[...]
+    stored, offset, dtype = dataset, dataset.id.get_offset(), dataset.dtype
     here = source.path is not None and dataset.file.filename == str(source.path)
     plain = dtype.kind in REAL_KINDS and dataset.id.get_type() == h5py.h5t.py_create(dtype)
     if offset and here and plain:  # h5py would let only one thread read at a time
-        return lazy.DiskMatrix(source, lazy.RawArray(source, offset, dataset.shape, dtype))
-    return lazy.DiskMatrix(source, dataset)
+        stored = lazy.RawArray(source, offset, dataset.shape, dtype)
+    return lazy.DiskMatrix(source, Unpacked(stored, packing) if packing else stored, packed=packed)
 
 
-def _check_written(name: str, dataset: h5py.Dataset) -> None:
-    """HDF5 gives a fill value for whatever was never written. Only NaN is honest about that."""
+def _pictures(dataset: h5py.Dataset, packing: Packing | None) -> Cube:
+    """A dataset of (time, y, x, band) as a stack of pixels × bands."""
+    return Cube([Unpacked(dataset, packing) if packing else dataset], 0, (1, 2))
+
+
+def _check_written(name: str, dataset: h5py.Dataset, packing: Packing | None) -> None:
+    """HDF5 gives a fill value for whatever was never written. It must be one that means missing."""
     if dataset.chunks:
         counts = (
             -(-size // step) for size, step in zip(dataset.shape, dataset.chunks, strict=True)
         )
         whole = dataset.id.get_num_chunks() >= math.prod(counts)
     elif dataset.is_virtual:
-        folder = Path(dataset.file.filename).parent
-        files = {part.file_name for part in dataset.virtual_sources()} - {"."}
-        whole = all((folder / file).exists() or Path(file).exists() for file in files)
+        whole = is_whole(dataset)
     else:
         whole = not dataset.size or dataset.id.get_storage_size() > 0
-    if not (whole or (dataset.dtype.kind == "f" and np.isnan(dataset.fillvalue))):
+    if whole or (dataset.dtype.kind == "f" and np.isnan(dataset.fillvalue)):
+        return
+    if not (packing and dataset.fillvalue in packing.missing):
         raise BadInputError(
             f"{name}: some or all of its values were never written; "
             "let its writer finish, or write it again"

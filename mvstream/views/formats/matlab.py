@@ -1,6 +1,7 @@
 """MATLAB files. A cell array is a group whose members are numbered from 1, as in MATLAB."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,22 +16,24 @@ from mvstream.views.source import Source
 _OBJECT = "is a MATLAB object, such as a table or a string; save it as a matrix or a cellstr"
 
 
-def catalog_v5(source: Source) -> Catalog:
-    from scipy.io import loadmat, whosmat
+def catalog(source: Source, format: str) -> Catalog:
+    """A file of version 4 or 5."""
+    from scipy.io.matlab import loadmat, varmats_from_mat, whosmat
 
-    source.file.seek(0)
-    for key, shape, kind in whosmat(source.file):
-        if kind != "sparse":
-            check_declared_size(f"{source.name}:{key}", shape, 8)
-    source.file.seek(0)
-    variables = loadmat(source.file, spmatrix=False)
-    entries = [
-        entry
-        for key, value in variables.items()
-        if not key.startswith("__")
-        for entry in _unpack(key, value)
-    ]
-    return Catalog(source.name, "MATLAB v5", source, keyed(entries))
+    # Taken one by one, because scipy cannot list an object, and gives them all the same name.
+    parts = [("", source.file)] if format == "MATLAB v4" else varmats_from_mat(source.file)
+    entries: list[Entry] = []
+    while parts:
+        _, file = parts.pop(0)
+        with suppress(TypeError):  # an object has no shape
+            for key, shape, kind in whosmat(file):
+                if kind != "sparse":
+                    check_declared_size(f"{source.name}:{key}", shape, 8)
+        file.seek(0)
+        for key, value in loadmat(file, spmatrix=False).items():
+            if not key.startswith("__"):
+                entries += _unpack(source, key, value)
+    return Catalog(source.name, format, source, keyed(entries))
 
 
 def catalog_v73(source: Source, file: h5py.File) -> Catalog:
@@ -40,30 +43,44 @@ def catalog_v73(source: Source, file: h5py.File) -> Catalog:
     return Catalog(source.name, "MATLAB v7.3", source, keyed(entries))
 
 
-def _unpack(key: str, value: Any) -> Iterator[Entry]:
-    if is_sparse(value):
+def _object(source: Source, key: str, kind: str) -> Entry:
+    """An object is passed over, but a table among the cells of an array may be meant as a view."""
+    return replace(refused(source, key, _OBJECT), by_name_only=kind != "table" or "/" not in key)
+
+
+def _unpack(source: Source, key: str, value: Any) -> Iterator[Entry]:
+    if value is None:  # in a struct with no fields
+        return
+    if type(value).__name__ == "MatlabFunction":
+        yield _object(source, key, "function_handle")
+    elif type(value).__name__ == "MatlabOpaque":
+        texts = [
+            field.decode() if isinstance(field, bytes) else field for field in value.item()[:-1]
+        ]
+        yield _object(source, texts[0] if key == "None" else key, texts[-1])
+    elif is_sparse(value):
         yield loaded(key, value, sparse=True)
     elif value.dtype.names:
         for number, record in enumerate(value.ravel("F"), 1):
             for field in value.dtype.names:
                 group = key if value.size == 1 else f"{key}/{number}"
-                yield from _unpack(f"{group}/{field}", record[field])
+                yield from _unpack(source, f"{group}/{field}", record[field])
     elif value.dtype.kind == "U":
         yield loaded(key, np.strings.rstrip(value))
     elif value.dtype.kind != "O":
         yield loaded(key, value)
-    elif value.size and all(cell.dtype.kind == "U" for cell in value.flat):
+    elif value.size and all(cell is not None and cell.dtype.kind == "U" for cell in value.flat):
         yield loaded(key, np.array(["".join(cell) for cell in value.ravel("F")]))
     else:
         for number, cell in enumerate(value.ravel("F"), 1):
-            yield from _unpack(f"{key}/{number}", cell)
+            yield from _unpack(source, f"{key}/{number}", cell)
 
 
 def _walk(source: Source, key: str, node: Any) -> Iterator[Entry]:
     """HDF5 holds each array with its axes reversed, and a cell array as references."""
     kind = hdf5.text(node, "MATLAB_class")
     if "MATLAB_object_decode" in node.attrs:
-        yield replace(refused(source, key, _OBJECT), by_name_only=kind != "table")
+        yield _object(source, key, kind)
     elif "MATLAB_sparse" in node.attrs:
         shape = int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1
         if "data" in node:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from mvstream.errors import BadInputError
 from mvstream.views import lazy
 from mvstream.views.catalog import Catalog, Entry, keyed
 from mvstream.views.formats import npy
@@ -18,20 +17,9 @@ END_MARK, END_BYTES = b"PK\x05\x06", 22
 SPARSE_PARTS = {"format", "shape", "data"}
 
 
-def catalog(source: Source, cleanup: ExitStack) -> Catalog:
-    try:
-        archive = cleanup.enter_context(zipfile.ZipFile(source.file))
-    except zipfile.BadZipFile:
-        raise BadInputError(
-            f"{source.name}: is cut short or damaged, as the archive's index is missing; "
-            "let its writer finish, or write it again"
-        ) from None
+def catalog(source: Source, archive: zipfile.ZipFile, cleanup: ExitStack) -> Catalog:
     _refuse_joined(source, archive)
     members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-    if archive.infolist() and not members:
-        raise BadInputError(
-            f"{source.name}: is a zip archive or a workbook, not NPZ; unpack it, or export CSV"
-        )
     entries = keyed([_entry(source, archive, member, cleanup) for member in members])
     if entries.keys() >= SPARSE_PARTS and entries["format"].dtype.kind in "SU":
         shape = tuple(map(int, entries["shape"].load()))

@@ -1,1 +1,1 @@
-"""Text tables and Parquet. DuckDB finds the dialect and parses; we decide what columns mean."""
+"""Tables. `text`, `workbook` and `arrow` split a file into cells; the rest gives them meaning."""

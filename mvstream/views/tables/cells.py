@@ -1,21 +1,50 @@
-"""Numbers, as tables spell them."""
+"""Numbers and missing values, as tables spell them."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
 from mvstream.errors import BadInputError
-from mvstream.views.tables.grid import Grid
 
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", ".")
-_NUMBER = re.compile(r"[-−+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?|true|false", re.I)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!")
+MISSING = frozenset(
+    ("", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "\\n", "?", ".", "-", "--", "–", "—")
+).union(SPREADSHEET_ERRORS)
+"""In lower case. Databases export a null as \\N."""
+_FLAGS = {"true": 1.0, "false": 0.0}
+_SPACERS = " '’\u00a0\u202f"
+"""These group thousands, and never mark decimals."""
+_GROUPERS = {None: _SPACERS, ".": _SPACERS + ",", ",": _SPACERS + "."}
+
+
+def _number_pattern(decimal: str | None) -> re.Pattern[str]:
+    mark = re.escape(decimal or ".")
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}([{_GROUPERS[decimal]}][0-9]{{3}})+"
+    digits = rf"(({whole})({mark}[0-9]*)?|{mark}[0-9]+)(e[-+]?[0-9]+)?"
+    return re.compile(rf"[-−+]?({digits}|inf(inity)?)", re.IGNORECASE)
+
+
+_NUMBERS = {decimal: _number_pattern(decimal) for decimal in _GROUPERS}
+_TO_PYTHON = {
+    decimal: str.maketrans({",": ".", "−": "-"} | dict.fromkeys(groupers))
+    for decimal, groupers in _GROUPERS.items()
+}
+
+
+def number(cell: str, decimal: str | None) -> float | None:
+    """A cell's value: NaN if it is missing, None if it is no number.
+
+    While the decimal mark is unknown, a point is taken for it and a comma is not read.
+    """
+    if _NUMBERS[decimal].fullmatch(cell):
+        return float(cell.translate(_TO_PYTHON[decimal]))
+    return math.nan if cell.lower() in MISSING else _FLAGS.get(cell.lower())
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
+    """Whether a cell is a number with either decimal mark."""
+    found = _NUMBERS["."].fullmatch(cell) or _NUMBERS[","].fullmatch(cell)
+    return bool(found) or cell.lower() in _FLAGS
 
 
 def is_word(cell: str) -> bool:
@@ -23,56 +52,49 @@ def is_word(cell: str) -> bool:
     return not is_number(cell) and cell.lower() not in MISSING
 
 
-def is_numeric(cells: Iterable[str]) -> bool:
+def are_plain(cells: Iterable[str]) -> bool:
+    """Whether Python reads every cell as a number. This is ten times quicker than `is_number`."""
+    text = "".join(cells := list(cells))
+    try:
+        sum(map(float, cells))
+    except ValueError:
+        return False
+    return text.isascii() and "_" not in text  # float() also takes 2026_01
+
+
+def is_numeric(cells: Sequence[str]) -> bool:
     """Whether a column has more numbers than words, so that its words are mistakes."""
+    if cells and are_plain(cells):
+        return True
     return sum(is_number(cell) - is_word(cell) for cell in cells) > 0
 
 
 def integers(cells: Iterable[str]) -> list[int]:
     """The cells as whole numbers; empty unless all of them are."""
-    texts = [cell.removesuffix(".0") for cell in cells]
-    return list(map(int, texts)) if all(re.fullmatch(r"-?[0-9]{1,18}", t) for t in texts) else []
+    values = []
+    for cell in cells:
+        if not re.fullmatch(r"-?[0-9]{1,18}(\.0)?", cell):
+            return []
+        values.append(int(cell.removesuffix(".0")))
+    return values
 
 
-def has_decimal_commas(name: str, cells: Sequence[str]) -> bool:
-    """Whether commas in numbers are decimal marks. Where they may group thousands, it refuses."""
-    numbers = [cell for cell in cells if "," in cell and is_number(cell)]
-    if not numbers:
-        return False
-    points = any("." in cell for cell in cells if is_number(cell))
-    if points or all(map(_THOUSANDS.fullmatch, numbers)):
-        raise BadInputError(
-            f"{name}: the comma in '{numbers[0]}' may mark decimals or thousands; "
-            "save numbers with a decimal point and no grouping"
-        )
-    return True
+def decimal_mark(table: str, columns: Sequence[Sequence[str]], semicolons: bool) -> str | None:
+    """The mark that these columns show, or None if they have no commas. It refuses if in doubt.
 
-
-def numbers(
-    grid: Grid, names: Sequence[str], columns: Sequence[int], rows: NDArray[np.intp]
-) -> NDArray[np.float64]:
-    """Some rows and columns as a matrix, with NaN where a value is missing."""
-    if grid.names:
-        cells, width = f"[{', '.join(f'c{at}::DOUBLE' for at in columns)}]", len(columns)
-        value = "coalesce(x, 'nan')"
-    else:
-        sample = [grid.head[row][at] for row in rows[rows < len(grid.head)] for at in columns]
-        text = "translate(x, ',.', '.!')" if has_decimal_commas(grid.name, sample) else "x"
-        cells, width = "[*COLUMNS(*)]", len(names)
-        value = f"""coalesce(try_cast({text} AS DOUBLE), CASE
-            WHEN x IS NULL OR lower(trim(x)) IN {MISSING} THEN 'nan'::DOUBLE
-            WHEN contains(x, '−') THEN try_cast(replace({text}, '−', '-') AS DOUBLE)
-            WHEN lower(trim(x)) IN ('true', 'false') THEN trim(x)::BOOLEAN::DOUBLE END)"""
-    lists = f"SELECT {cells} AS list FROM cells"  # apart, or unnest would carry every column along
-    flat = grid.column(f"SELECT {value} FROM (SELECT unnest(list) AS x FROM ({lists}))")
-    matrix = flat.reshape(-1, width)
-    matrix = matrix[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else matrix[rows]
-    matrix = matrix if width == len(columns) else matrix[:, columns]
-    if np.ma.is_masked(matrix):
-        row, column = np.argwhere(matrix.mask)[0]
-        [cell] = grid.column(f"SELECT c{columns[column]} FROM cells LIMIT 1 OFFSET {rows[row]}")
-        raise BadInputError(
-            f"{grid.name}: '{cell[:60]}' in data row {row + 1}, column {names[columns[column]]}, "
-            "is not a plain number; mend it, or leave the cell empty"
-        )
-    return np.asarray(matrix)
+    `semicolons` says that they part the columns, as they do where the comma marks decimals.
+    """
+    with_commas = [cell for cells in columns if "," in "".join(cells) for cell in cells]
+    commas = [cell for cell in with_commas if "," in cell and is_number(cell)]
+    if not commas:
+        return None
+    points = [cell for cells in columns for cell in cells if "." in cell and is_number(cell)]
+    fitting = [mark for mark in ".," if all(map(_NUMBERS[mark].fullmatch, points + commas))]
+    if len(fitting) == 1:
+        return fitting[0]
+    if fitting and semicolons and len(commas) == sum(map(is_number, with_commas)):
+        return ","  # grouped whole numbers would seldom all have four to six digits
+    raise BadInputError(
+        f"{table}: the comma in '{commas[0]}' may mark decimals or thousands; "
+        "say which mark is the decimal one, with --decimal , or --decimal ."
+    )

@@ -1,0 +1,253 @@
+"""Cells held by Arrow: Parquet, Feather, data frames and large text tables.
+
+`to_numpy` and `pyarrow.array` are avoided, because they import pandas, which takes 0.4 s.
+"""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from mvstream.errors import BadInputError
+from mvstream.numerics.blocks import current_threads
+from mvstream.views.matrices import check_shape
+from mvstream.views.tables.cells import MISSING
+from mvstream.views.tables.grid import Coded, Grid, Places, coded, head_rows, spelled
+
+BLOCK_BYTES_PER_COLUMN = 2**10
+"""Arrow pays for each column in each block: 20,000 columns took 2.5 s in 1 MB blocks, not 0.6."""
+LEAST_BLOCK_BYTES, MOST_BLOCK_BYTES = 2**20, 2**30
+_NULLS = sorted({form for word in MISSING for form in (word, word.upper(), word.title())})
+
+
+@dataclass(frozen=True)
+class ArrowCells:
+    table: pa.Table
+    as_written: Callable[[int], pa.ChunkedArray] | None = None
+    """Reads a column of a text table again, since its numbers no longer tell 007 from 7."""
+
+    def __len__(self) -> int:
+        return self.table.num_rows
+
+    def is_parsed(self, at: int) -> bool:
+        return _is_real(self.table.field(at).type)
+
+    def texts(self, at: int) -> Coded:
+        column = self.as_written(at) if self.as_written and self.is_parsed(at) else self.table[at]
+        if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
+            return coded(_spelled(column))
+        distinct = column.dictionary_encode(null_encoding="encode").combine_chunks()
+        levels = coded(_spelled(distinct.dictionary))
+        codes: Any = np.from_dlpack(distinct.indices)
+        return Coded(levels.codes[codes], levels.levels)
+
+    def numbers(self, columns: Sequence[int], decimal: str | None) -> NDArray[Any] | None:
+        table = self.table.select(list(columns))
+        if len(columns) == 1 and _is_list(table.field(0).type):
+            return _lists_as_matrix(table.column(0))
+        if len(columns) == 1 and pa.types.is_string(table.field(0).type) and decimal != ",":
+            try:
+                table = table.cast(pa.schema([table.field(0).with_type(pa.float64())]))
+            except pa.ArrowInvalid:
+                return None
+        return _matrix(table) if all(map(_is_real, table.schema.types)) else None
+
+    def take(self, rows: Places) -> "ArrowCells":
+        return ArrowCells(self.table.take(rows))
+
+
+def csv_cells(
+    data: memoryview,
+    delimiter: str,
+    quoted: bool,
+    width: int,
+    numeric: Collection[int],
+    decimal: str | None,
+) -> ArrowCells | None:
+    """The rows of a text table, or None if Arrow finds them irregular."""
+    from pyarrow import csv
+
+    pa.set_cpu_count(current_threads())
+    names = list(map(str, range(width)))
+    block = min(max(LEAST_BLOCK_BYTES, width * BLOCK_BYTES_PER_COLUMN), MOST_BLOCK_BYTES)
+
+    def read(parsed: Collection[int], only: Sequence[str] = ()) -> pa.Table:
+        real, text = pa.float64(), pa.string()
+        return csv.read_csv(
+            pa.py_buffer(data),
+            csv.ReadOptions(column_names=names, block_size=block),
+            csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted),
+            csv.ConvertOptions(
+                column_types={key: real if at in parsed else text for at, key in enumerate(names)},
+                null_values=_NULLS,
+                decimal_point=decimal or ".",
+                include_columns=only,
+            ),
+        )
+
+    for parsed in (numeric, ()):  # as text, if a number is oddly spelled or a row may be empty
+        try:
+            table = read(parsed)
+        except pa.ArrowInvalid:
+            continue
+        cells = ArrowCells(table, lambda at: read((), [names[at]]).column(0))
+        if not (parsed and _may_have_empty_rows(cells, parsed)):
+            return cells
+    return None
+
+
+def _may_have_empty_rows(cells: ArrowCells, parsed: Collection[int]) -> bool:
+    if not all(cells.table.column(at).null_count for at in parsed):
+        return False
+    empty = np.isnan(_matrix(cells.table.select(list(parsed)))).all(axis=1)
+    for at in set(range(cells.table.num_columns)).difference(parsed):
+        if empty.any():
+            empty &= cells.texts(at).values() == ""
+    return bool(empty.any())
+
+
+def parquet_grid(name: str, file: IO[bytes]) -> Grid:
+    from pyarrow import parquet
+
+    pa.set_cpu_count(current_threads())
+    # Arrow's threads must not call back into a Python file, so it is given the bytes.
+    reader = parquet.ParquetFile(pa.BufferReader(file.read()), page_checksum_verification=True)
+    return table_grid(name, reader.read())
+
+
+def feather_grid(name: str, file: IO[bytes]) -> Grid:
+    return table_grid(name, pa.ipc.open_file(pa.BufferReader(file.read())).read_all())
+
+
+def frame_grid(name: str, frame: Any) -> Grid:
+    """The grid of a pandas or polars frame, or of anything else that offers Arrow data."""
+    try:
+        table = pa.table(frame.collect() if hasattr(frame, "collect") else frame)  # if it is lazy
+    except (pa.ArrowException, ValueError, TypeError) as error:
+        cause = " ".join(map(str, error.args)).splitlines()[0]
+        raise BadInputError(
+            f"{name}: is not a table of numbers and text ({cause}); mend that column"
+        ) from error
+    return table_grid(name, table)
+
+
+def table_grid(name: str, table: pa.Table) -> Grid:
+    check_shape(name, table.shape, sparse=False)
+    table, index = _with_index(table)
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    names = table.column_names
+    table = pa.Table.from_arrays([_simplified(column) for column in table.columns], names)
+    lists = [at for at, kind in enumerate(table.schema.types) if _is_list(kind)]
+    top = table.slice(0, head_rows(len(names))).columns
+    for at in lists:
+        top[at] = ["0.5"] * len(top[at])  # any fraction makes it count as a measurement
+    head = zip(
+        *(cells if isinstance(cells, list) else _spelled(cells) for cells in top), strict=True
+    )
+    return Grid(
+        name,
+        len(names),
+        [[cell.strip() for cell in row] for row in head],
+        lambda _start, _numeric, _decimal: ArrowCells(table),
+        names,
+        index=[at for at, column in enumerate(names) if column in index],
+        lengths={at: _list_length(table.column(at)) for at in lists},
+    )
+
+
+def _with_index(table: pa.Table) -> tuple[pa.Table, list[str]]:
+    """The names of the pandas index's columns. A range is stored as metadata, so it is added."""
+    names = []
+    for level in (table.schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(level, str):
+            names.append(level)
+        elif level["name"] is not None or (level["start"], level["step"]) != (0, 1):
+            values = np.arange(level["start"], level["stop"], level["step"], dtype=np.int64)
+            if len(values) == table.num_rows:  # else a later tool kept stale metadata
+                taken = level["name"] is None or level["name"] in table.column_names
+                names.append("__index_level_0__" if taken else str(level["name"]))
+                column = pa.Array.from_buffers(
+                    pa.int64(), len(values), [None, pa.py_buffer(values)]
+                )
+                table = table.append_column(names[-1], column)
+    return table, names
+
+
+def _simplified(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column in one of the types that the rest of this module handles."""
+    kind = column.type
+    if isinstance(kind, pa.FixedShapeTensorType):
+        return pa.chunked_array([chunk.storage for chunk in column.chunks], kind.storage_type)
+    if pa.types.is_dictionary(kind):
+        values = [
+            _simplified(pa.chunked_array([c.dictionary])).take(c.indices) for c in column.chunks
+        ]
+        return pa.chunked_array([chunk for part in values for chunk in part.chunks], values[0].type)
+    if pa.types.is_string_view(kind) or pa.types.is_null(kind):
+        return column.cast(pa.large_string())
+    if pa.types.is_decimal(kind):
+        return column.cast(pa.string())  # parsed from text, it rounds as it does in a CSV file
+    return column.cast(pa.float32()) if pa.types.is_float16(kind) else column
+
+
+def _spelled(column: Any) -> list[str]:
+    if pa.types.is_timestamp(column.type):
+        texts = map(spelled, column.cast(pa.string()).to_pylist())
+        return [re.sub(r"\.0+(?!\d)", "", text) for text in texts]
+    return list(map(spelled, column.to_pylist()))
+
+
+def _is_real(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind)
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    """Whether a type is a list of numbers."""
+    lists = pa.ListType | pa.LargeListType | pa.FixedSizeListType
+    return isinstance(kind, lists) and (
+        _is_real(kind.value_type) or pa.types.is_boolean(kind.value_type)
+    )
+
+
+def _matrix(table: pa.Table) -> NDArray[Any]:
+    """Columns of numbers side by side, with NaN for nulls."""
+    single = all(map(pa.types.is_float32, table.schema.types))
+    matrix = np.empty(table.shape, np.float32 if single else np.float64)
+    start = 0
+    for batch in table.to_batches():
+        if len(batch):
+            matrix[start : start + len(batch)] = np.asarray(batch.to_tensor(null_to_nan=True))
+            start += len(batch)
+    return matrix
+
+
+def _list_sizes(column: pa.ChunkedArray) -> NDArray[Any]:
+    from pyarrow import compute
+
+    return np.nan_to_num(
+        _matrix(pa.Table.from_arrays([compute.list_value_length(column)], [""]))[:, 0]
+    )
+
+
+def _list_length(column: pa.ChunkedArray) -> int | None:
+    lengths = set(np.unique(_list_sizes(column))) - {0}
+    return int(lengths.pop()) if len(lengths) == 1 else None
+
+
+def _lists_as_matrix(column: pa.ChunkedArray) -> NDArray[Any]:
+    """Lists of one length as rows. A list that is null or empty gives a row of NaN."""
+    from pyarrow import compute
+
+    flat, filled = compute.list_flatten(column), _list_sizes(column) > 0
+    flat = flat.cast(pa.int8()) if pa.types.is_boolean(flat.type) else _simplified(flat)
+    rows = _matrix(pa.Table.from_arrays([flat], [""])).reshape(filled.sum(), -1)
+    if filled.all():
+        return rows
+    matrix = np.full((len(filled), rows.shape[1]), np.nan, rows.dtype)
+    matrix[filled] = rows
+    return matrix

@@ -1,0 +1,199 @@
+"""Read a column of times, and tell which period each one falls in."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import NoReturn
+
+from mvstream.errors import BadInputError
+from mvstream.views.tables.cells import are_plain
+
+Time = datetime | float | str
+"""A moment, a plain number such as a day's, or a name such as 'baseline'."""
+
+_DATE_FORMATS = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m", "%d.%m.%Y", "%d.%m.%y"),
+    *(
+        f"{a}{mark}{b}{mark}{year}"
+        for a, b in (("%d", "%m"), ("%m", "%d"))
+        for mark in "/-"
+        for year in ("%Y", "%y")
+    ),
+    *(
+        form.replace("M", month)
+        for form in ("%d M %Y", "%d-M-%Y", "%d-M-%y", "M %d, %Y", "M %d %Y", "M %Y")
+        for month in ("%b", "%B")
+    ),
+)
+_CLOCK = re.compile(
+    r"(?P<date>.*?)(,?[ T]+(?P<hour>\d\d?)(?P<rest>:\d\d(:\d\d([.,]\d+)?)?)"
+    r" ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|GMT|[-+]\d\d(:?\d\d)?)?)?",
+    re.IGNORECASE,
+)
+_UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_MONTHS = {"mo": 1, "y": 12}
+_FIRST_MONDAY = datetime(1970, 1, 5)
+"""Periods are counted from here, so that weeks begin on Monday and no period depends on the log."""
+_UNIX_SECONDS = 5e8, 5e9
+"""Numbers in this range, from 1985 to 2128, are taken for Unix times."""
+
+
+@dataclass(frozen=True)
+class Period:
+    key: str
+    """Names its view within the file."""
+    time: str | None
+    """Its start in ISO 8601, if the times are dates."""
+    span: str
+    """Its start and length. It is the same in every reading of the log."""
+
+
+def is_date(text: str) -> bool:
+    parts = _CLOCK.fullmatch(text)
+    return parts is not None and any(_day(parts["date"], form) for form in _DATE_FORMATS)
+
+
+def parse_times(where: str, texts: Sequence[str], given_format: str | None) -> Sequence[Time]:
+    """The times that distinct texts stand for. `where` names the column in a message."""
+    if given_format:
+        return [_as_formatted(where, text, given_format) for text in texts]
+    if are_plain(texts):
+        return _numbered_times(texts)
+    with suppress(ValueError):
+        return list(map(datetime.fromisoformat, texts))
+    if not (is_date(texts[0]) or is_date(texts[-1])):
+        return texts
+    parts = [_CLOCK.fullmatch(text) or _unreadable(where, text) for text in texts]
+    days = _days(where, list(dict.fromkeys(part["date"] for part in parts)), parts[0])
+    return [_with_clock(where, days[part["date"]], part) for part in parts]
+
+
+def _as_formatted(where: str, text: str, form: str) -> datetime:
+    try:
+        return datetime.strptime(text, form)
+    except (ValueError, re.error):
+        _unreadable(where, text)
+
+
+def _unreadable(where: str, text: str) -> NoReturn:
+    raise BadInputError(
+        f"{where} holds '{text[:40]}', which is not a time like the others; mend it, or say how "
+        "times are written, as in --time-format '%d/%m/%Y %H:%M'"
+    ) from None
+
+
+def _numbered_times(texts: Sequence[str]) -> Sequence[Time]:
+    """Dates written as 20260301; Unix times in s, ms, µs or ns; or else the numbers themselves."""
+    if all(re.fullmatch(r"(19|20)\d{6}", text) for text in texts):
+        with suppress(ValueError):
+            return list(map(datetime.fromisoformat, texts))
+    values = list(map(float, texts))
+    for unit in (1, 1e3, 1e6, 1e9):
+        if all(_UNIX_SECONDS[0] < value / unit < _UNIX_SECONDS[1] for value in values):
+            return [datetime.fromtimestamp(value / unit, UTC) for value in values]
+    return values
+
+
+def _day(text: str, form: str) -> datetime | None:
+    try:
+        return datetime.strptime(text, form)
+    except ValueError:
+        return None
+
+
+def _days(where: str, texts: list[str], first: re.Match[str]) -> dict[str, datetime]:
+    """Each date, by the one format that fits them all. 01/02/2026 alone fits two."""
+    readings = {
+        form: {text: day for text in texts if (day := _day(text, form))}
+        for form in _DATE_FORMATS
+        if _day(texts[0], form)
+    }
+    form = max(readings, key=lambda form: len(readings[form]), default="")
+    days = readings.get(form, {})
+    for text in texts:
+        if text not in days:
+            _unreadable(where, text)
+    for other_form, other in readings.items():
+        if len(other) == len(days) and other != days:
+            clock = _clock_format(first)
+            raise BadInputError(
+                f"{where} has dates such as {texts[0]}, where either the day or the month may be "
+                f"first; give --time-format '{form}{clock}' or --time-format '{other_form}{clock}'"
+            )
+    return days
+
+
+def _clock_format(part: re.Match[str]) -> str:
+    """What follows the date, in the codes of `strptime`."""
+    clock = part[0].removeprefix(part["date"])
+    codes = {
+        r"[-+]\d\d:?\d\d$|Z$": "%z",
+        r"\d\d?:\d\d": "%I:%M" if part["half"] else "%H:%M",
+        r":\d\d": ":%S",
+        r"\d+": "%f",
+        "(?i)[AP]M": "%p",
+    }
+    for pattern, code in codes.items():
+        clock = re.sub(pattern, code, clock, count=1)
+    return clock
+
+
+def _with_clock(where: str, day: datetime, part: re.Match[str]) -> datetime:
+    if not part["hour"]:
+        return day
+    hour = int(part["hour"])
+    if part["half"]:
+        hour = hour % 12 + 12 * (part["half"].upper() == "PM")
+    zone = re.sub("(?i)utc|gmt|z", "Z", part["zone"] or "")
+    try:
+        return datetime.fromisoformat(f"{day.date()}T{hour:02}{part['rest']}{zone}")
+    except ValueError:
+        _unreadable(where, part[0])
+
+
+def sort_key(time: Time) -> float:
+    """Names keep the order in which they appear. A time without a zone is taken as UTC."""
+    if isinstance(time, datetime):
+        return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+    return 0.0 if isinstance(time, str) else time
+
+
+def start_of(where: str, time: Time, every: tuple[int, str] | None) -> Time:
+    """The start of a time's period.
+
+    Days and longer periods follow the clock as it is written. Shorter ones follow UTC, because an
+    hour of the local clock comes twice when summer time ends.
+    """
+    count, unit = every or (0, "")
+    if isinstance(time, datetime) and (unit or not count):
+        if unit in _MONTHS:
+            months = time.year * 12 + time.month - 1
+            months -= months % (count * _MONTHS[unit])
+            return datetime(max(months // 12, 1), months % 12 + 1, 1)
+        length = timedelta(seconds=count * _UNITS.get(unit, 0))
+        if length.days:
+            time = time.replace(tzinfo=None)
+        elif time.tzinfo:
+            time = time.astimezone(UTC)
+        return time - (time - _FIRST_MONDAY.replace(tzinfo=time.tzinfo)) % length if count else time
+    if not count:
+        return time
+    if isinstance(time, float) and not unit:
+        return time - time % count
+    if isinstance(time, datetime):
+        raise BadInputError(f"{where} holds dates, so --every needs a unit, as in --every {count}d")
+    raise BadInputError(
+        f"{where} holds '{time}', which is not a date; leave out --every or its unit, or say how "
+        "times are written, as in --time-format '%d/%m/%Y %H:%M'"
+    )
+
+
+def period_at(start: Time, every: tuple[int, str] | None) -> Period:
+    length = "/{}{}".format(*every) if every else ""
+    if isinstance(start, datetime):
+        time = start.isoformat()
+        return Period(time.removesuffix("T00:00:00").replace("+00:00", "Z"), time, time + length)
+    key = start if isinstance(start, str) else repr(start).removesuffix(".0")
+    return Period(key, None, key + length)
