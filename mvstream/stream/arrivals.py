@@ -12,7 +12,7 @@ from mvstream.store.known import Contents, KnownFiles
 from mvstream.stream.driver import FAILURES, Driver
 from mvstream.stream.job import Unusable
 from mvstream.stream.offer import InputFile, Offer, offer_of
-from mvstream.view import Refusal
+from mvstream.view import Ids, Refusal
 from mvstream.views.formats.detect import is_quick_to_list
 from mvstream.views.options import ReadOptions
 from mvstream.views.read import read_views
@@ -29,8 +29,10 @@ class Reader:
     known: KnownFiles
     remember: bool
 
-    def offers(self, text: str | Unusable, rows: int | None = None) -> Iterator[Offer | Unusable]:
-        """The views of one argument. `rows` is the count of instances, if the stream has none."""
+    def offers(
+        self, text: str | Unusable, rows: int | None = None, ids: Ids | None = None
+    ) -> Iterator[Offer | Unusable]:
+        """The views of one argument. `rows` and `ids` stand in for a stream that has none yet."""
         if isinstance(text, Unusable):
             yield text
             return
@@ -41,19 +43,21 @@ class Reader:
                 if contents and not any(self.driver.wants(view[1:]) for view in contents):
                     yield from (Offer(view[0], view[1:]) for view in contents)
                     return
-                found = yield from self._read(text, file, rows)
+                found = yield from self._read(text, file, rows, ids)
                 if key and found and self.remember and key == self._fingerprint(file, text):
                     self.known.add(key, found)
         except tuple(FAILURES) as error:
             yield Unusable(text, error)
 
     def _read(
-        self, text: str, file: InputFile | None, rows: int | None
+        self, text: str, file: InputFile | None, rows: int | None, ids: Ids | None
     ) -> Generator[Offer | Unusable, None, Contents | None]:
         """Offer each view. Return what the file holds, unless the next run must read it again."""
         found: Contents = []
         complete, start = True, time.perf_counter()
-        for view in read_views(text, self.options, len(self.driver.draft.state.ids) or rows):
+        if len(known := self.driver.draft.state.ids):
+            rows, ids = len(known), known
+        for view in read_views(text, self.options, rows, ids):
             seconds = time.perf_counter() - start if file else 0.0  # waiting on a pipe is not work
             try:
                 if isinstance(view, Refusal):

@@ -16,7 +16,7 @@ from mvstream.stream.draft import Draft
 from mvstream.stream.driver import Driver
 from mvstream.stream.inbox import expand
 from mvstream.stream.job import Events, Job, Unusable
-from mvstream.views.read import rows_across
+from mvstream.views.read import ids_across, rows_across
 from mvstream.views.spec import parse_spec
 
 
@@ -29,10 +29,10 @@ def initialise(job: Job, texts: Sequence[str], settings: Settings, force: bool =
         held.start(force=force)
         driver = Driver(Draft(State(settings), History()), job.plan, job.path, held)
         reader = Reader(driver, job.reading, KnownFiles(job.path), remember=True)
-        rows = rows_across(inputs, job.reading)
+        rows, ids = rows_across(inputs, job.reading), ids_across(inputs, job.reading)
         piped = any(parse_spec(text).path is None for text in inputs)
         for text in inputs:
-            yield from driver.feed(reader.offers(text, rows), commit=piped)
+            yield from driver.feed(reader.offers(text, rows, ids), commit=piped)
         yield from driver.finish()
         reader.known.trim()
 

@@ -181,6 +181,14 @@ def test_tables_whose_headers_name_the_same_samples_are_turned():
     assert "header names the instances" in views[0].notes[0]
 
 
+def test_a_table_whose_header_names_the_models_ids_is_turned(run):
+    omics("gene", 50), omics("mir", 40), omics("protein", 20, 25)
+    run("init", "m.h5", "gene.csv", "mir.csv", "-k", 2)
+    assert "header names the instances" in run("update", "m.h5", "protein.csv").stderr
+    ids = [line.partition(",")[0] for line in run("labels", "m.h5").stdout.splitlines()[1:]]
+    assert ids == [f"TCGA-{n:02}" for n in range(30)]
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_table_whose_header_names_the_rows_of_another_is_turned(order):
     omics("gene", 50)
