@@ -10,7 +10,9 @@ import click
 from mvstream.views.options import AGGREGATES, ReadOptions
 
 OPTIONS = (
-    click.option("--ids", metavar="KEY", help="The array that names the rows, or 'none'.  [default: ids]"),
+    click.option(
+        "--ids", metavar="KEY", help="The array that names the rows, or 'none'.  [default: ids]"
+    ),
     click.option(
         "--id-column",
         metavar="COLUMN",
