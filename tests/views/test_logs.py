@@ -98,6 +98,7 @@ def test_a_pivot_of_answers():
         lambda t: t.dt.strftime("%Y/%m/%d %-I:%M %p"),
         lambda t: t.dt.strftime("%d-%b-%Y"),
         lambda t: t.dt.strftime("%Y%m%d"),
+        lambda t: (t - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1),
         lambda t: t.astype("M8[s]").astype(int),
         lambda t: t.astype("M8[ms]").astype(int),
     ],

@@ -109,6 +109,9 @@ def test_decimal_commas_without_ids(delimiter, header):
         (["1,234.5", "987", "12,500"], {}, [1234.5, 987, 12500]),
         (["1.234,5", "987", "12.500"], {}, [1234.5, 987, 12500]),
         (["1\u00a0234,5", "987", "2,5"], {}, [1234.5, 987, 2.5]),
+        (["$1,234.50", "($987.00)", "12-"], {}, [1234.5, -987, -12]),
+        (["1.234,5 €", "-9 €", "2 €"], {}, [1234.5, -9, 2]),
+        (["12.5%", "-50 %", "100%"], {}, [0.125, -0.5, 1]),
         (["1,234", "9,870", "12,500"], {}, [1.234, 9.87, 12.5]),
         (["1,234", "987", "12,500"], {"decimal": "."}, [1234, 987, 12500]),
         (["1,234", "987", "12,500"], {"decimal": ","}, [1.234, 987, 12.5]),
@@ -135,14 +138,14 @@ def test_ids_that_look_like_numbers_stay_as_written():
 def test_categories_become_indicators():
     site = np.array(["north", "None", "", "east"])[np.arange(30) % 4]
     write(FRAME[["a"]].assign(site=site, b=FRAME.b, age=["18-24", "65+"] * 15).to_csv())
-    sites = np.where(site[:, None] == "", np.nan, site[:, None] == ["None", "east", "north"])
+    sites = np.where(site[:, None] == "", np.nan, site[:, None] == ["east", "None", "north"])
     [view] = check(
         "t.csv", np.hstack([A[:, :1], sites, A[:, 1:2], np.eye(2)[[0, 1] * 15]]), ids=NAMES
     )
     assert view.columns == (
         "a",
-        "site=None",
         "site=east",
+        "site=None",
         "site=north",
         "b",
         "age=18-24",
@@ -152,6 +155,14 @@ def test_categories_become_indicators():
     assert "'site', 'age' are clustered on" in view.notes[0]
     assert not read("t.csv", keep_columns=("site,age",))[0][0].notes
     assert check("t.csv", A[:, :2], ids=NAMES, drop_columns=("site,age",))[0].categories is None
+
+
+def test_spellings_of_one_category_are_merged():
+    sites = ["north", "NORTH", "north.", "north", "far east", "far\u00a0east"] * 3
+    write(lines("site,gene", *map(",".join, zip(sites, ["AA", "Aa", "aa"] * 6, strict=True))))
+    [(view, values)] = read("t.csv")
+    assert view.columns[1:] == ("site=north", "gene=AA", "gene=Aa", "gene=aa")
+    assert values.sum(axis=0).tolist() == [6, 12, 6, 6, 6]
 
 
 def test_a_table_of_categories_alone():
@@ -282,6 +293,8 @@ BAD = {
     "two columns or mark decimals": lines("pressure", "1,5", "2,25", "3,5"),
     "'a' holds text, such as '5 kg'": lines("id,a,b", "1,5 kg,1", "2,5 kg,2"),
     "such as '5.1 kg'": lines("a,b", "5.1 kg,1", "5.2 kg,2"),
+    "'about 5' in data row 1": lines("a,b", "about 5,1.5", *["2.5,3"] * 5),
+    r"mixes \$ and €": lines("a,b", "$5.5,1", "€2.5,2"),
     "sums up the others": lines(HEADER, *LINES, "Total,1,2,3,4"),
     "'pump é0' is repeated": lines(HEADER, *LINES, LINES[0]),
     "is repeated": lines("id,a", "7,1.5", "8,2", "7,3"),

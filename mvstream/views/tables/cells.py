@@ -16,6 +16,10 @@ _SPACERS = " '’\u00a0\u202f"
 """These group thousands, and never mark decimals."""
 _GROUPERS = {None: _SPACERS, ".": _SPACERS + ",", ",": _SPACERS + "."}
 
+_SYMBOL = re.compile(r"^([-−(]?)[$€£¥]\s?|\s?[$€£¥%](?=\)?$)")
+_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
+"""As accountants write them."""
+
 
 def _number_pattern(decimal: str | None) -> re.Pattern[str]:
     mark = re.escape(decimal or ".")
@@ -36,15 +40,32 @@ def number(cell: str, decimal: str | None) -> float | None:
 
     While the decimal mark is unknown, a point is taken for it and a comma is not read.
     """
-    if _NUMBERS[decimal].fullmatch(cell):
-        return float(cell.translate(_TO_PYTHON[decimal]))
+    if _NUMBERS[decimal].fullmatch(bare := _bare(cell)):
+        value = float(bare.translate(_TO_PYTHON[decimal]))
+        return value / 100 if "%" in cell else value
     return math.nan if cell.lower() in MISSING else _FLAGS.get(cell.lower())
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
-    found = _NUMBERS["."].fullmatch(cell) or _NUMBERS[","].fullmatch(cell)
-    return bool(found) or cell.lower() in _FLAGS
+    return _fits(cell, ".") or _fits(cell, ",") or cell.lower() in _FLAGS
+
+
+def symbol_of(cell: str) -> str:
+    """The sign of a number's currency, or its percent sign, or nothing."""
+    return found[0].strip("-−( \u00a0") if (found := _SYMBOL.search(cell)) else ""
+
+
+def _fits(cell: str, decimal: str) -> bool:
+    return bool(_NUMBERS[decimal].fullmatch(_bare(cell)))
+
+
+def _bare(cell: str) -> str:
+    """A number without its symbol, and with its minus sign in front."""
+    if cell[:1].isalnum() and cell[-1].isalnum():
+        return cell
+    cell = _SYMBOL.sub(r"\1", cell, count=1)
+    return f"-{found[1] or found[2]}" if (found := _NEGATIVE.fullmatch(cell)) else cell
 
 
 def is_word(cell: str) -> bool:
@@ -89,7 +110,7 @@ def decimal_mark(table: str, columns: Sequence[Sequence[str]], semicolons: bool)
     if not commas:
         return None
     points = [cell for cells in columns for cell in cells if "." in cell and is_number(cell)]
-    fitting = [mark for mark in ".," if all(map(_NUMBERS[mark].fullmatch, points + commas))]
+    fitting = [mark for mark in ".," if all(_fits(cell, mark) for cell in points + commas)]
     if len(fitting) == 1:
         return fitting[0]
     if fitting and semicolons and len(commas) == sum(map(is_number, with_commas)):

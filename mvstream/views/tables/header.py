@@ -33,6 +33,9 @@ def find_header(grid: Grid, options: ReadOptions) -> tuple[Row | None, int]:
     if numbers := [row for row in odd if is_numeric(row) and not counts_up(row)]:
         raise _ragged(grid, numbers[0])
     names = _names_among(rows[:start])
+    if names:  # below them, a row with any number is data, whose words are mistakes and not units
+        below = range(rows.index(names) + 1, start)
+        start = next((at for at in below if any(is_number(rows[at][c]) for c in numeric)), start)
     if names is None and options.header is not False:
         if odd and _count(odd[-1]) > 1 and numeric and not options.header:
             names = _short_header(grid, odd[-1], rows)

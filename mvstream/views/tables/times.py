@@ -38,6 +38,8 @@ _FIRST_MONDAY = datetime(1970, 1, 5)
 """Periods are counted from here, so that weeks begin on Monday and no period depends on the log."""
 _UNIX_SECONDS = 5e8, 5e9
 """Numbers in this range, from 1985 to 2128, are taken for Unix times."""
+_SERIAL_START, _SERIAL_DAYS = datetime(1899, 12, 30), (25_569, 73_051)
+"""A spreadsheet counts days from then. These are 1970 to 2099, if --every asks for dates."""
 
 
 @dataclass(frozen=True)
@@ -167,6 +169,8 @@ def start_of(where: str, time: Time, every: tuple[int, str] | None) -> Time:
     hour of the local clock comes twice when summer time ends.
     """
     count, unit = every or (0, "")
+    if unit and isinstance(time, float) and _SERIAL_DAYS[0] < time < _SERIAL_DAYS[1]:
+        time = _SERIAL_START + timedelta(seconds=round(time * _UNITS["d"]))
     if isinstance(time, datetime) and (unit or not count):
         if unit in _MONTHS:
             months = time.year * 12 + time.month - 1

@@ -1,5 +1,6 @@
 """Turn a table's feature columns into a matrix. Each category becomes a column of 0 and 1."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError
 from mvstream.views.names import natural
-from mvstream.views.tables.cells import MISSING, is_number, number
+from mvstream.views.tables.cells import MISSING, is_number, number, symbol_of
 from mvstream.views.tables.column import Column
 from mvstream.views.tables.grid import Coded, Places
 from mvstream.views.tables.roles import Features
@@ -18,6 +19,7 @@ from mvstream.views.tables.table import Table
 
 MEASURED = -1
 """In `Block.sources`, marks a column that is not an indicator."""
+ABSENT = -1
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,10 @@ class Block:
 
 @dataclass(frozen=True)
 class Categories:
-    column: Column
-    texts: Coded
+    source: int
+    codes: Places
+    """For each row, the place of its category in `names`, or ABSENT."""
+    names: list[str]
 
 
 Part = Block | Categories
@@ -59,7 +63,7 @@ def parts_of(table: Table, features: Features) -> list[Part]:
     parts: list[Part] = []
     for categorical, run in groupby(features.columns, features.categories.__contains__):
         if categorical:
-            parts += [Categories(column, table.texts(column)) for column in run]
+            parts += [_categories(column, table.texts(column)) for column in run]
         else:
             parts.append(_numbers(table, list(run)))
     return parts
@@ -77,14 +81,29 @@ def block_of(parts: Sequence[Part], rows: Places | slice) -> Block:
     )
 
 
+def _categories(column: Column, texts: Coded) -> Categories:
+    """'North', 'north ' and 'NORTH.' are one category, which takes its commonest spelling."""
+    tidy = [
+        " ".join(unicodedata.normalize("NFKC", level).split()).rstrip(".") for level in texts.levels
+    ]
+    folded = [text.casefold() for text in tidy]
+    keys = folded if len(set(folded) - MISSING) > 1 else tidy  # AA, Aa and aa differ only in case
+    counts = np.bincount(texts.codes)
+    spellings = {
+        keys[code]: texts.levels[code]
+        for code in np.argsort(counts, kind="stable")
+        if _is_category(texts.levels[code], texts.levels)
+    }
+    places = {key: at for at, key in enumerate(sorted(spellings, key=lambda k: (natural(k), k)))}
+    codes = np.array([places.get(key, ABSENT) for key in keys])[texts.codes]
+    return Categories(column.at, codes, [f"{column.key}={spellings[key]}" for key in places])
+
+
 def _indicators(part: Categories, rows: Places | slice) -> Block:
-    codes, levels = part.texts.codes[rows], part.texts.levels
-    found = [code for code in np.unique(codes) if _is_category(levels[code], levels)]
-    found.sort(key=lambda code: (natural(levels[code]), levels[code]))
-    hits = codes[:, None] == np.array(found, np.intp)
-    values = np.where(hits.any(axis=1, keepdims=True), hits, np.float32(np.nan))
-    names = [f"{part.column.key}={levels[code]}" for code in found]
-    return Block(values, names, [part.column.at] * len(found))
+    codes = part.codes[rows]
+    found = np.unique(codes[codes != ABSENT])
+    values = np.where(codes[:, None] == ABSENT, np.float32(np.nan), codes[:, None] == found)
+    return Block(values, [part.names[code] for code in found], [part.source] * len(found))
 
 
 def _is_category(level: str, levels: list[str]) -> bool:
@@ -125,5 +144,9 @@ def _column_numbers(table: Table, column: Column) -> NDArray[Any]:
         raise BadInputError(
             f"{table.name}: '{cell[:60]}' in data row {texts.first_row(cell)}, column {column}, "
             f"is not a plain number; mend it, or {remedy}"
+        )
+    if len(symbols := set(map(symbol_of, texts.levels)) - {""}) > 1:
+        raise BadInputError(
+            f"{table.name}: column {column} mixes {' and '.join(sorted(symbols))}; use one unit"
         )
     return np.array(values, float)[texts.codes, None]
