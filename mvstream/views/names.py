@@ -12,11 +12,12 @@ IDS = re.compile(
     r"(index|indexlevel\d+|unnamed\d+|row|rowno|rownum|rownumber|idx)"
 )
 TIME = re.compile(r"t|ts|(date)?time(stamp|step)?(s|ms|us|ns|sec|utc)?|date|epoch|unixtime")
+_NOT_PLAIN = re.compile(r"[\W_]")
 
 
 def plain(name: str) -> str:
     """Lower case, letters and digits only: `True_Labels` and `truelabels` are one name."""
-    return re.sub(r"[\W_]", "", name.lower())
+    return _NOT_PLAIN.sub("", name.lower())
 
 
 def is_truth_name(name: str) -> bool:

@@ -7,7 +7,7 @@ import pytest
 
 from mvstream.views.options import ReadOptions
 from mvstream.views.read import read_all
-from mvstream.views.tables import text
+from mvstream.views.tables import large_text, text
 from tests.views.support import CLASSES, NAMES, A, check, read, refused
 
 FRAME = pd.DataFrame(A, pd.Index(NAMES, name="pump"), list("abcd"))
@@ -60,11 +60,13 @@ SAME = {
 }
 
 
-@pytest.fixture(autouse=True, params=["Python", "Arrow"])
+@pytest.fixture(autouse=True, params=["Python", "Arrow", "Arrow, as one column"])
 def parser(request, monkeypatch):
-    """Small and large files are split by different libraries, which must agree."""
-    if request.param == "Arrow":
+    """Small, large and wide files are split in different ways, which must agree."""
+    if request.param != "Python":
         monkeypatch.setattr(text, "SMALL_BYTES", 0)
+    if request.param == "Arrow, as one column":
+        monkeypatch.setattr(large_text, "WIDE_COLUMNS", 1)
 
 
 @pytest.mark.parametrize("form", SAME)

@@ -1,9 +1,11 @@
 """Tell an input's format by its signature, and hand it to that format's reader."""
 
+import io
 import mmap
 import os
 import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -71,6 +73,7 @@ def catalogs(spec: Spec, request: Request) -> Iterator[Catalog]:
                         catalog = _listed(source, source.path, request, cleanup)
                     else:
                         raise ValueError("what follows the array is not another one")
+                _release_cells()
                 yield _linked(catalog) if inner else catalog
             if catalog.format != "NPY":
                 return
@@ -79,13 +82,19 @@ def catalogs(spec: Spec, request: Request) -> Iterator[Catalog]:
 def _log(source: Source, request: Request) -> Catalog:
     """A text log as it is now. It may grow meanwhile, and its last line may be unfinished."""
     with failures_named(source.name):
-        content = source.file.read()
+        content = _content(source)
         if has_writer(source) or source.size != len(content):
             whole_lines = re.match(rb"(?s).*\n\0?", content)  # in UTF-16, a zero byte may follow
             if not whole_lines:
                 raise busy(source)
             content = whole_lines[0]
         return _text(replace(source, watch=None), content, request)
+
+
+def _release_cells() -> None:
+    """Arrow would keep the memory of a table's cells, which is twice that of its matrix."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
 
 
 def _linked(catalog: Catalog) -> Catalog:
@@ -104,6 +113,13 @@ def _spooled(name: str, stream: IO[bytes], cleanup: ExitStack, start: bytes = b"
 
 def _head(source: Source) -> bytes:
     return os.pread(source.file.fileno(), HDF5_OFFSETS[-1] + len(HDF5_MAGIC), 0)
+
+
+def _content(source: Source) -> bytes:
+    """All its bytes. A buffered read would copy them once more."""
+    with io.FileIO(source.file.fileno(), closefd=False) as file:
+        file.seek(0)
+        return file.readall()
 
 
 def _kind(source: Source) -> str:
@@ -146,7 +162,7 @@ def _listed(
     source.file.seek(0)
     match kind := _kind(source):
         case "text":
-            return _text(source, source.file.read(), request)
+            return _text(source, _content(source), request)
         case "compressed":
             return unwrapped(archives.decompressed(source, _head(source)))
         case "zip":
@@ -197,7 +213,7 @@ def _typed_table(source: Source, kind: str, request: Request) -> Catalog:
         return workbook_catalog(source, request)
     from mvstream.views.tables.arrow import feather_grid, parquet_grid
 
-    grid = (parquet_grid if kind == "Parquet" else feather_grid)(source.name, source.file)
+    grid = (parquet_grid if kind == "Parquet" else feather_grid)(source.name, _content(source))
     return table_catalog(source, kind, grid, request)
 
 

@@ -4,9 +4,9 @@
 """
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +15,7 @@ from numpy.typing import NDArray
 from mvstream.errors import BadInputError
 from mvstream.numerics.blocks import current_threads
 from mvstream.views.matrices import check_shape
-from mvstream.views.tables.cells import MISSING
 from mvstream.views.tables.grid import Coded, Grid, Places, coded, head_rows, spelled
-
-BLOCK_BYTES_PER_COLUMN = 2**10
-"""Arrow pays for each column in each block: 20,000 columns took 2.5 s in 1 MB blocks, not 0.6."""
-LEAST_BLOCK_BYTES, MOST_BLOCK_BYTES = 2**20, 2**30
-_NULLS = sorted({form for word in MISSING for form in (word, word.upper(), word.title())})
 
 
 @dataclass(frozen=True)
@@ -54,73 +48,22 @@ class ArrowCells:
                 table = table.cast(pa.schema([table.field(0).with_type(pa.float64())]))
             except pa.ArrowInvalid:
                 return None
-        return _matrix(table) if all(map(_is_real, table.schema.types)) else None
+        return matrix_of(table) if all(map(_is_real, table.schema.types)) else None
 
     def take(self, rows: Places) -> "ArrowCells":
         return ArrowCells(self.table.take(rows))
 
 
-def csv_cells(
-    data: memoryview,
-    delimiter: str,
-    quoted: bool,
-    width: int,
-    numeric: Collection[int],
-    decimal: str | None,
-) -> ArrowCells | None:
-    """The rows of a text table, or None if Arrow finds them irregular."""
-    from pyarrow import csv
-
-    pa.set_cpu_count(current_threads())
-    names = list(map(str, range(width)))
-    block = min(max(LEAST_BLOCK_BYTES, width * BLOCK_BYTES_PER_COLUMN), MOST_BLOCK_BYTES)
-
-    def read(parsed: Collection[int], only: Sequence[str] = ()) -> pa.Table:
-        real, text = pa.float64(), pa.string()
-        return csv.read_csv(
-            pa.py_buffer(data),
-            csv.ReadOptions(column_names=names, block_size=block),
-            csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted),
-            csv.ConvertOptions(
-                column_types={key: real if at in parsed else text for at, key in enumerate(names)},
-                null_values=_NULLS,
-                decimal_point=decimal or ".",
-                include_columns=only,
-            ),
-        )
-
-    for parsed in (numeric, ()):  # as text, if a number is oddly spelled or a row may be empty
-        try:
-            table = read(parsed)
-        except pa.ArrowInvalid:
-            continue
-        cells = ArrowCells(table, lambda at: read((), [names[at]]).column(0))
-        if not (parsed and _may_have_empty_rows(cells, parsed)):
-            return cells
-    return None
-
-
-def _may_have_empty_rows(cells: ArrowCells, parsed: Collection[int]) -> bool:
-    if not all(cells.table.column(at).null_count for at in parsed):
-        return False
-    empty = np.isnan(_matrix(cells.table.select(list(parsed)))).all(axis=1)
-    for at in set(range(cells.table.num_columns)).difference(parsed):
-        if empty.any():
-            empty &= cells.texts(at).values() == ""
-    return bool(empty.any())
-
-
-def parquet_grid(name: str, file: IO[bytes]) -> Grid:
+def parquet_grid(name: str, content: bytes) -> Grid:
     from pyarrow import parquet
 
     pa.set_cpu_count(current_threads())
-    # Arrow's threads must not call back into a Python file, so it is given the bytes.
-    reader = parquet.ParquetFile(pa.BufferReader(file.read()), page_checksum_verification=True)
+    reader = parquet.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
     return table_grid(name, reader.read())
 
 
-def feather_grid(name: str, file: IO[bytes]) -> Grid:
-    return table_grid(name, pa.ipc.open_file(pa.BufferReader(file.read())).read_all())
+def feather_grid(name: str, content: bytes) -> Grid:
+    return table_grid(name, pa.ipc.open_file(pa.BufferReader(content)).read_all())
 
 
 def frame_grid(name: str, frame: Any) -> Grid:
@@ -199,7 +142,8 @@ def _spelled(column: Any) -> list[str]:
     if pa.types.is_timestamp(column.type):
         texts = map(spelled, column.cast(pa.string()).to_pylist())
         return [re.sub(r"\.0+(?!\d)", "", text) for text in texts]
-    return list(map(spelled, column.to_pylist()))
+    values = column.to_pylist()
+    return list(map(str if _is_real(column.type) and not column.null_count else spelled, values))
 
 
 def _is_real(kind: pa.DataType) -> bool:
@@ -214,7 +158,7 @@ def _is_list(kind: pa.DataType) -> bool:
     )
 
 
-def _matrix(table: pa.Table) -> NDArray[Any]:
+def matrix_of(table: pa.Table) -> NDArray[Any]:
     """Columns of numbers side by side, with NaN for nulls."""
     single = all(map(pa.types.is_float32, table.schema.types))
     matrix = np.empty(table.shape, np.float32 if single else np.float64)
@@ -230,7 +174,7 @@ def _list_sizes(column: pa.ChunkedArray) -> NDArray[Any]:
     from pyarrow import compute
 
     return np.nan_to_num(
-        _matrix(pa.Table.from_arrays([compute.list_value_length(column)], [""]))[:, 0]
+        matrix_of(pa.Table.from_arrays([compute.list_value_length(column)], [""]))[:, 0]
     )
 
 
@@ -245,7 +189,7 @@ def _lists_as_matrix(column: pa.ChunkedArray) -> NDArray[Any]:
 
     flat, filled = compute.list_flatten(column), _list_sizes(column) > 0
     flat = flat.cast(pa.int8()) if pa.types.is_boolean(flat.type) else _simplified(flat)
-    rows = _matrix(pa.Table.from_arrays([flat], [""])).reshape(filled.sum(), -1)
+    rows = matrix_of(pa.Table.from_arrays([flat], [""])).reshape(filled.sum(), -1)
     if filled.all():
         return rows
     matrix = np.full((len(filled), rows.shape[1]), np.nan, rows.dtype)

@@ -11,6 +11,7 @@ MISSING = frozenset(
     ("", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "\\n", "?", ".", "-", "--", "–", "—")
 ).union(SPREADSHEET_ERRORS)
 """In lower case. Databases export a null as \\N."""
+_INTEGER = re.compile(r"-?[0-9]{1,18}(\.0)?")
 _FLAGS = {"true": 1.0, "false": 0.0}
 _SPACERS = " '’\u00a0\u202f"
 """These group thousands, and never mark decimals."""
@@ -73,9 +74,9 @@ def is_word(cell: str) -> bool:
     return not is_number(cell) and cell.lower() not in MISSING
 
 
-def are_plain(cells: Iterable[str]) -> bool:
+def are_plain(cells: Sequence[str]) -> bool:
     """Whether Python reads every cell as a number. This is ten times quicker than `is_number`."""
-    text = "".join(cells := list(cells))
+    text = "".join(cells)
     try:
         sum(map(float, cells))
     except ValueError:
@@ -94,7 +95,7 @@ def integers(cells: Iterable[str]) -> list[int]:
     """The cells as whole numbers; empty unless all of them are."""
     values = []
     for cell in cells:
-        if not re.fullmatch(r"-?[0-9]{1,18}(\.0)?", cell):
+        if not _INTEGER.fullmatch(cell):
             return []
         values.append(int(cell.removesuffix(".0")))
     return values

@@ -1,13 +1,16 @@
 """Find a table's column names and its first row of data, below any title."""
 
 import re
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from mvstream.errors import BadInputError
 from mvstream.views.names import IDS, plain
 from mvstream.views.options import ReadOptions
 from mvstream.views.tables.cells import integers, is_number, is_numeric, is_word
 from mvstream.views.tables.grid import Grid, Row, fits
+
+JUDGED_COLUMNS = 1000
+"""So many columns of numbers are enough to tell a row of names from a row of data."""
 
 
 def find_header(grid: Grid, options: ReadOptions) -> tuple[Row | None, int]:
@@ -26,7 +29,9 @@ def find_header(grid: Grid, options: ReadOptions) -> tuple[Row | None, int]:
         and any(is_word(c) and re.search("[,;|]", c) for c in lower[0])
     ):
         raise _ragged(grid, rows[-1])
-    numeric = [at for at, cells in enumerate(lower) if is_numeric(cells)]
+    numeric = list(
+        islice((at for at, cells in enumerate(lower) if is_numeric(cells)), JUDGED_COLUMNS)
+    )
 
     start = next((at for at, row in enumerate(rows) if _is_data(row, numeric)), 0)
     odd = [grid.head[at] for at in filled if at < full[start] and at not in full]

@@ -12,7 +12,6 @@ from bs4.dammit import UnicodeDammit
 from mvstream.errors import BadInputError
 from mvstream.views.tables.cells import is_number
 from mvstream.views.tables.grid import (
-    FEWEST_HEAD_ROWS,
     MOST_HEAD_ROWS,
     Cells,
     Grid,
@@ -28,7 +27,8 @@ ENCODINGS = ("utf-8", "windows-1252", "latin-1")
 """For text with no byte-order mark. Latin-1 fills the five gaps in Windows-1252."""
 SMALL_BYTES = 2**20
 """Python parses a file of up to this size in about the time that importing Arrow takes."""
-SAMPLE_CHARACTERS = 2**18
+SAMPLE_CHARACTERS, FEWEST_SAMPLE_LINES = 2**18, 6
+"""The delimiter and the width are judged from this much, so that long lines cost little."""
 LONGEST_CELL = 2**24
 _SPACED_CELL = re.compile(r'"[^"]*"|\S+')
 
@@ -44,7 +44,7 @@ def text_grid(name: str, content: bytes, delimiter: str | None, head_only: bool)
 
     head, ends, full = [], [0], 0
     for row, end in _rows(name, data, delimiter, 0):
-        head.append([cell.strip() for cell in row])
+        head.append(list(map(str.strip, row)))
         ends.append(end)
         full += len(row) >= width
         if full == head_rows(width):
@@ -52,11 +52,10 @@ def text_grid(name: str, content: bytes, delimiter: str | None, head_only: bool)
     data = data[: ends[-1]] if head_only else data
 
     def body(start: int, numeric: Collection[int], decimal: str | None) -> Cells:
-        if len(data) > SMALL_BYTES and _has_plain_quotes(data, delimiter):
-            from mvstream.views.tables.arrow import csv_cells
+        if len(data) > SMALL_BYTES:
+            from mvstream.views.tables.large_text import Body, large_cells
 
-            rest = memoryview(data)[ends[start] :]
-            if cells := csv_cells(rest, delimiter, b'"' in data, width, numeric, decimal):
+            if cells := large_cells(Body(data, ends[start], delimiter, width, decimal), numeric):
                 return cells
         return ListedCells(list(_full_rows(name, data, delimiter, ends[start], width)))
 
@@ -87,7 +86,7 @@ def _sample(data: bytes) -> list[str]:
     for line in islice(filter(str.strip, _lines(data)), MOST_HEAD_ROWS):
         lines.append(line)
         size += len(line)
-        if size > SAMPLE_CHARACTERS and len(lines) >= FEWEST_HEAD_ROWS:
+        if size > SAMPLE_CHARACTERS and len(lines) >= FEWEST_SAMPLE_LINES:
             break
     return lines
 
@@ -107,7 +106,7 @@ def _usual_width(lines: list[str], delimiter: str) -> tuple[int, int]:
     widths = [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
     counts = Counter(width for width in widths if width > 1)
     if counts:
-        width = max(counts, key=lambda width: (counts[width], width))
+        width = max(counts, key=lambda width: counts[width] * width)  # the one with most cells
         if 2 * counts[width] >= len(widths) - widths.index(width):  # titles above do not count
             return width, counts[width]
     return 1, 0
@@ -155,10 +154,3 @@ def _full_rows(name: str, data: bytes, delimiter: str, offset: int, width: int) 
 
 def _line_number(data: bytes, end: int) -> int:
     return len(data[:end].splitlines())
-
-
-def _has_plain_quotes(data: bytes, delimiter: str) -> bool:
-    """Arrow would pass over a quote that is left open, and keep one that follows a space."""
-    if b'"' not in data:
-        return True
-    return data.count(b'"') % 2 == 0 and f'{delimiter} "'.encode() not in data
