@@ -171,7 +171,7 @@ def test_a_log_is_read_up_to_the_last_whole_line_while_its_writer_has_it_open():
     assert (view.ids.tolist(), values.tolist()) == ([b"a", b"b"], [[1.5], [2.5]])
 
 
-@pytest.mark.parametrize("id_name", ["pump", "pump_id"])
+@pytest.mark.parametrize(("id_name", "prefix"), [("pump", "P"), ("pump", ""), ("pump_id", "")])
 @pytest.mark.parametrize(
     ("table", "wanted", "views"),
     [
@@ -181,7 +181,8 @@ def test_a_log_is_read_up_to_the_last_whole_line_while_its_writer_has_it_open():
         (LONG[LONG.time == HOURS[0]].drop(columns="time"), "--pivot sensor=value", 1),
     ],
 )
-def test_the_refusal_gives_the_options_to_add(run, id_name, table, wanted, views):
+def test_the_refusal_gives_the_options_to_add(run, id_name, prefix, table, wanted, views):
+    table = table.assign(pump=table.pump.str.replace("P", prefix))
     table.rename(columns={"pump": id_name}).to_csv("log.csv", index=False)
     with pytest.raises(BadInputError, match=wanted) as caught:
         read("log.csv")
@@ -200,6 +201,7 @@ def test_the_refusal_gives_the_options_to_add(run, id_name, table, wanted, views
         ),
         (LOG.assign(time=LOG.time.mask(LOG.index == 7)), DAILY, "row 8 has no time"),
         (LOG.assign(time=LOG.time.astype(str).mask(LOG.index == 7, "soon")), DAILY, "'soon'"),
+        (LOG.assign(pump=LOG.index % 10, site="north"), DAILY, "--id-column pump"),
         (LOG.drop(columns="pump"), DAILY, "--id-column"),
         (LOG, {"time_column": "when"}, "no column 'when'"),
     ],

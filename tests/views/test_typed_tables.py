@@ -67,12 +67,14 @@ def test_the_types_of_parquet():
         "half": np.float16([0.5, 1, 2, 4]),
         "place": [{"lat": 1.5}, {"lat": 2.5}, None, {"lat": 0.5}],
         "site": pa.array(["n", "n", "n", "n"]).dictionary_encode(),
+        "wait": pa.array([5, 1, 9, 2], pa.duration("s")),
+        "grid": A[:4].reshape(4, 2, 2).tolist(),
         "tensor": pa.FixedShapeTensorArray.from_numpy_ndarray(A[:4, :2].copy()),
     }
     parquet.write_table(pa.table(columns), "t.parquet", row_group_size=3)
     nan = np.nan
     expected = [[1, nan, 1, 7], [1, 0, nan, 1], [0.1, 2.35, nan, 1], [0.5, 1, 2, 4]]
-    expected += [[1.5, 2.5, nan, 0.5], [1] * 4, *A[:4, :2].T]
+    expected += [[1.5, 2.5, nan, 0.5], [1] * 4, [5, 1, 9, 2], *A[:4].T, *A[:4, :2].T]
     assert check("t.parquet", np.transpose(expected))[0].columns[4:6] == ("place.lat", "site=n")
 
 
@@ -106,6 +108,11 @@ def test_sheets_are_views_in_the_workbooks_order():
     refused("t.xlsx", r"several matrices: Jan \(30 × 4\), Feb")
     check("t.xlsx:*", A, -A, ids=NAMES)
     check("t.xlsx:Feb", -A, ids=NAMES)
+
+
+def test_formulas_that_were_never_calculated_are_noted():
+    FRAME.assign(twice=[f"=2*B{row}" for row in range(2, 32)]).to_excel("t.xlsx", engine="openpyxl")
+    assert "formulas" in read("t.xlsx")[0][0].notes[0]
 
 
 def test_the_cells_of_a_workbook():

@@ -11,13 +11,15 @@ from mvstream.errors import BadInputError
 from mvstream.views.options import ReadOptions
 from mvstream.views.tables.column import Column
 from mvstream.views.tables.grid import Places
-from mvstream.views.tables.roles import repeated_id_column
+from mvstream.views.tables.roles import repeated_id_columns
 from mvstream.views.tables.table import Table
 from mvstream.views.tables.times import is_date, parse_times
 
 _PERIOD_NAMES = re.compile(r"hour|day|week|month|quarter|year|period|wave|visit|step")
 _READING_NAMES = re.compile(r"(sensor|metric|variable|measure|parameter|channel|tag|key|feature).*")
 _VALUE_NAMES = re.compile(r"value|val|reading|result|measurement")
+MOST_LONG_COLUMNS = 8
+"""A table of one row for each reading has few columns besides the id, the name and the value."""
 FULL_SHARE = 0.75
 """Two columns that hold this share of all their possible pairs, once each, form a long table."""
 
@@ -41,33 +43,29 @@ def refuse_repeats(
 
 def refuse_unnamed_log(table: Table) -> None:
     """Refuse a log whose ids were not recognised: its readings would be taken for instances."""
-    ids = repeated_id_column(table, table.columns)
-    if ids is None or (count := len(table.texts(ids).levels)) in (1, len(table.cells)):
-        return
     time = _time_column(table)
-    name = next(iter(_pivot_columns(table, ids, time)), None)
-    others = int(_keys(table, time, name).max()) + 1
-    full = len(table.cells) >= FULL_SHARE * count * others
-    if full and _are_distinct(_keys(table, ids, time, name)):
-        raise BadInputError(
-            f"{table.name}: has several rows for each {ids}; add --id-column "
-            f"{shlex.quote(_typed(ids))} {_options_for(table, ids, pivoted=False)}, "
-            "or --id-column none to cluster the rows themselves"
-        )
+    if time is None and len(table.columns) > MOST_LONG_COLUMNS:
+        return
+    for ids in repeated_id_columns(table, [c for c in table.columns if c is not time]):
+        count = len(table.texts(ids).levels)
+        name = next(iter(_pivot_columns(table, ids, time)), None)
+        others = int(_keys(table, time, name).max()) + 1
+        full = min(count, others) > 1 and len(table.cells) >= FULL_SHARE * count * others
+        if full and _are_distinct(_keys(table, ids, time, name)):
+            raise BadInputError(
+                f"{table.name}: has several rows for each {ids}; add --id-column "
+                f"{shlex.quote(ids.as_option)} {_options_for(table, ids, pivoted=False)}, "
+                "or --id-column none to cluster the rows themselves"
+            )
 
 
 def _options_for(table: Table, ids: Column, pivoted: bool) -> str:
     time, words = _time_column(table), []
     if time:
-        words += ["--time-column", _typed(time), *["--every", "1d"] * _has_clock(table, time)]
+        words += ["--time-column", time.as_option, *["--every", "1d"] * _has_clock(table, time)]
     if not pivoted and (pair := _pivot_columns(table, ids, time)):
-        words += ["--pivot", "=".join(map(_typed, pair))]
+        words += ["--pivot", "=".join(column.as_option for column in pair)]
     return shlex.join(words)
-
-
-def _typed(column: Column) -> str:
-    """A column as an option names it."""
-    return column.name or str(column.at + 1)
 
 
 def _time_column(table: Table) -> Column | None:

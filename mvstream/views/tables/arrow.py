@@ -63,7 +63,9 @@ def parquet_grid(name: str, content: bytes) -> Grid:
 
 
 def feather_grid(name: str, content: bytes) -> Grid:
-    return table_grid(name, pa.ipc.open_file(pa.BufferReader(content)).read_all())
+    table = pa.ipc.open_file(pa.BufferReader(content)).read_all()
+    table.validate(full=True)  # Arrow trusts the offsets in the file
+    return table_grid(name, table)
 
 
 def frame_grid(name: str, frame: Any) -> Grid:
@@ -133,6 +135,8 @@ def _simplified(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.chunked_array([chunk for part in values for chunk in part.chunks], values[0].type)
     if pa.types.is_string_view(kind) or pa.types.is_null(kind):
         return column.cast(pa.large_string())
+    if pa.types.is_duration(kind):
+        return column.cast(pa.int64())
     if pa.types.is_decimal(kind):
         return column.cast(pa.string())  # parsed from text, it rounds as it does in a CSV file
     return column.cast(pa.float32()) if pa.types.is_float16(kind) else column
@@ -151,10 +155,12 @@ def _is_real(kind: pa.DataType) -> bool:
 
 
 def _is_list(kind: pa.DataType) -> bool:
-    """Whether a type is a list of numbers."""
+    """Whether a type is a list of numbers, or of such lists."""
     lists = pa.ListType | pa.LargeListType | pa.FixedSizeListType
     return isinstance(kind, lists) and (
-        _is_real(kind.value_type) or pa.types.is_boolean(kind.value_type)
+        _is_real(kind.value_type)
+        or pa.types.is_boolean(kind.value_type)
+        or _is_list(kind.value_type)
     )
 
 
@@ -179,15 +185,27 @@ def _list_sizes(column: pa.ChunkedArray) -> NDArray[Any]:
 
 
 def _list_length(column: pa.ChunkedArray) -> int | None:
-    lengths = set(np.unique(_list_sizes(column))) - {0}
-    return int(lengths.pop()) if len(lengths) == 1 else None
+    """How many numbers each list holds, or None if that varies."""
+    from pyarrow import compute
+
+    length, allowed_empty = 1, {0}
+    while _is_list(column.type):
+        lengths = set(np.unique(_list_sizes(column))) - allowed_empty
+        if len(lengths) != 1:
+            return None
+        column, length, allowed_empty = (
+            compute.list_flatten(column),
+            length * int(lengths.pop()),
+            set(),
+        )
+    return length or None
 
 
 def _lists_as_matrix(column: pa.ChunkedArray) -> NDArray[Any]:
     """Lists of one length as rows. A list that is null or empty gives a row of NaN."""
     from pyarrow import compute
 
-    flat, filled = compute.list_flatten(column), _list_sizes(column) > 0
+    flat, filled = compute.list_flatten(column, recursive=True), _list_sizes(column) > 0
     flat = flat.cast(pa.int8()) if pa.types.is_boolean(flat.type) else _simplified(flat)
     rows = matrix_of(pa.Table.from_arrays([flat], [""])).reshape(filled.sum(), -1)
     if filled.all():

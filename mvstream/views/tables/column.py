@@ -48,6 +48,10 @@ class Column:
     def key(self) -> str:
         return self.name or f"column{self.at + 1}"
 
+    @property
+    def as_option(self) -> str:
+        return self.name or str(self.at + 1)
+
     @cached_property
     def word(self) -> str:
         return plain(self.name or "")

@@ -14,7 +14,7 @@ from mvstream.views.tables.aggregate import aggregate
 from mvstream.views.tables.cells import MISSING
 from mvstream.views.tables.column import Column
 from mvstream.views.tables.grid import Coded, Places
-from mvstream.views.tables.roles import Features, feature_columns, holds_categories, id_column
+from mvstream.views.tables.roles import Features, feature_columns, holds_categories, log_id_column
 from mvstream.views.tables.table import Table
 from mvstream.views.tables.times import Period, parse_times, period_at, sort_key, start_of
 from mvstream.views.tables.values import MEASURED, Block, Part, block_of, joined, parts_of
@@ -38,11 +38,7 @@ def summaries(table: Table, options: ReadOptions) -> Iterator[Summary]:
     time = table.one(options.time_column)
     name, value = map(table.one, options.pivot.split("=", 1) if options.pivot else (None, None))
     taken = [column for column in (time, name, value) if column]
-    id_at = id_column(table, options, taken)
-    if id_at is None:
-        raise BadInputError(
-            f"{table.name}: it is not plain which column names the instances; give --id-column"
-        )
+    id_at = log_id_column(table, options, taken)
     ids = _filled(table, id_at, "id")
     if name and not (time or options.aggregate):
         refuse_repeats(table, options, id_at, name)

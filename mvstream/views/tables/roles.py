@@ -1,11 +1,12 @@
 """Which column names the rows, and which are features. No other is clustered on unnoticed."""
 
+import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from mvstream.errors import BadInputError
 from mvstream.views.options import ReadOptions
-from mvstream.views.tables.cells import is_number, is_word
+from mvstream.views.tables.cells import integers, is_number, is_word
 from mvstream.views.tables.column import Column
 from mvstream.views.tables.table import Table
 from mvstream.views.tables.times import is_date
@@ -29,14 +30,11 @@ class Features:
     notes: tuple[str, ...] = ()
 
 
-def id_column(table: Table, options: ReadOptions, taken: Collection[Column] = ()) -> Column | None:
+def id_column(table: Table, options: ReadOptions) -> Column | None:
     """The one asked for; else a frame's index, one named as ids are, or leading text."""
     if options.id_column is not None:
         return None if options.id_column == "none" else table.one(options.id_column)
-    spoken_for = {*taken, *table.select((*options.drop_columns, *options.keep_columns))}
-    free = [column for column in table.columns if column not in spoken_for]
-    if options.regroups:
-        return repeated_id_column(table, free)
+    free = _free(table, options)
     named = sorted((c for c in free if c.kind == "ids"), key=lambda column: not column.is_index)
     proper = [column for column in named if not column.is_counter]
     text = [c for c in free if c.is_prose and c.is_varied and (c.name or not c.at) and not c.kind]
@@ -50,13 +48,37 @@ def id_column(table: Table, options: ReadOptions, taken: Collection[Column] = ()
     return ranked[0] if ranked else None
 
 
-def repeated_id_column(table: Table, free: Sequence[Column]) -> Column | None:
-    """The ids of a log: of the columns that could be, the first, if none has more values."""
-    named = [column for column in free if column.kind == "ids" and not column.is_counter]
-    found = named or [column for column in free if column.is_prose and not column.kind]
-    counts = {column: len(table.texts(column).levels) for column in found}
-    found = [column for column in found if counts[column] < len(table.cells)] or found
-    return found[0] if found and counts[found[0]] == max(map(counts.__getitem__, found)) else None
+def repeated_id_columns(table: Table, free: Sequence[Column]) -> list[Column]:
+    """The columns that could name a log's instances: those named so, or else text.
+
+    Whole numbers count too, if they come first.
+    """
+    found = [column for column in free if column.kind == "ids" and not column.is_counter]
+    if not found:
+        rest = [column for column in free if not column.kind]
+        found = [c for c in rest if c.is_prose or (c is rest[0] and integers(c.cells))]
+    return [c for c in found if len(table.texts(c).levels) < len(table.cells)] or found
+
+
+def log_id_column(table: Table, options: ReadOptions, taken: Collection[Column]) -> Column:
+    """The one asked for, or else the first candidate, unless that could be an amount or a site."""
+    if asked := table.one(None if options.id_column == "none" else options.id_column):
+        return asked
+    found = repeated_id_columns(table, _free(table, options, taken))
+    finest = max(found, key=lambda column: len(table.texts(column).levels), default=None)
+    if finest and finest is found[0] and (finest.kind or finest.is_text) and not options.id_column:
+        return finest
+    example = (
+        f", as in --id-column {shlex.quote(finest.as_option)}" if finest else " with --id-column"
+    )
+    raise BadInputError(
+        f"{table.name}: it is not plain which column names the instances; name it{example}"
+    )
+
+
+def _free(table: Table, options: ReadOptions, taken: Collection[Column] = ()) -> list[Column]:
+    spoken_for = {*taken, *table.select((*options.drop_columns, *options.keep_columns))}
+    return [column for column in table.columns if column not in spoken_for]
 
 
 def feature_columns(

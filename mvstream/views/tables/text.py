@@ -68,7 +68,8 @@ def _utf8(name: str, content: bytes) -> tuple[bytes, tuple[str, ...]]:
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding
     if "\0" in text:
         raise BadInputError(
-            f"{name}: is not text, nor a format that is known; save a table as UTF-8 CSV"
+            f"{name}: has zero bytes in it, so is not text, nor a format that is known; "
+            "save a table as UTF-8 CSV"
         )
     note = "it is not UTF-8, so it is read as Windows-1252; if names look wrong, save it as UTF-8"
     data = decoded.markup if encoding == "utf-8" else text.encode()

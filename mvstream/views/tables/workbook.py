@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, time
+from itertools import compress
 from typing import Any
 
 from python_calamine import (
@@ -47,12 +48,17 @@ def _grid(name: str, values: list[list[Any]], decimal: str | None) -> Grid:
     rows = [[_text(value, decimal or ".") for value in row] for row in values]
     fractions = any(isinstance(value, float) and value % 1 for row in values for value in row)
     width = len(rows[0])
+    # A program that writes formulas stores no results, so only the header of their column is left.
+    counts = [sum(map(bool, column)) for column in zip(*rows, strict=True)]
+    header = max(rows[: head_rows(width)], key=lambda row: sum(map(bool, row)))
+    note = "a column has no values; if it holds formulas, open the workbook and save it again"
     return Grid(
         name,
         width,
         rows[: head_rows(width)],
         lambda start, _numeric, _decimal: ListedCells(rows[start:]),
         decimal="." if fractions else None,
+        notes=(note,) * (1 in compress(counts, header)),
     )
 
 
