@@ -46,7 +46,7 @@ def save(request):
     return save
 
 
-@pytest.mark.parametrize("dims", [("time", "y", "x", "band"), ("band", "time", "y", "x")])
+@pytest.mark.parametrize("dims", [("time", "y", "x", "band"), ("band", "time", "x", "y")])
 def test_a_packed_cube_is_a_stream_of_pixels(save, dims):
     views = check(save(CUBE.transpose(*dims), refl=PACKED), *VALUES.reshape(2, 30, 3), ids=PIXELS)
     assert [view.time for view in views] == ["2026-03-01T00:00:00", "2026-03-02T00:00:00"]
@@ -58,6 +58,7 @@ def test_variables_on_one_grid_are_the_columns(save):
         height=CUBE[0, :, :, 0].drop_vars(["time", "band"]), crs=0
     )
     bands["qa"] = bands.red.assign_attrs(flag_values=[0, 1])
+    bands["green"] = bands.green.transpose()
     views = read(save(bands))
     order = [["red", "green", "nir"].index(name) for name in views[0][0].columns]
     np.testing.assert_array_equal(
@@ -127,6 +128,24 @@ def test_hdf5_with_the_same_attributes(monkeypatch, large):
     check("f.h5:cube", *VALUES.reshape(2, 30, 3))
     check("f.h5:matrix", VALUES[1].reshape(30, 3))
     check("f.h5:part", np.vstack([VALUES[0, 0], np.full((24, 3), np.nan)]))
+
+
+@pytest.mark.parametrize("every_axis", [False, True])
+def test_dimension_scales_in_hdf5_are_ids(every_axis):
+    with h5py.File("f.nc", "w") as file:
+        file.update(refl=A, station=np.arange(500, 530), band=np.arange(4))
+        for axis, name in enumerate(("station", "band")[: 1 + every_axis]):
+            file[name].make_scale(name)
+            file["refl"].dims[axis].attach_scale(file[name])
+    check("f.nc", A, ids=list(range(500, 530)))
+
+
+def test_the_labels_of_an_hdf5_cube_give_the_order_of_its_axes():
+    with h5py.File("f.h5", "w") as file:
+        file["refl"] = VALUES.transpose(0, 3, 1, 2)
+        for axis, label in zip(file["refl"].dims, ("time", "band", "y", "x"), strict=True):
+            axis.label = label
+    check("f.h5", *VALUES.reshape(2, 30, 3))
 
 
 def test_zarr_without_dimension_names():

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mvstream.views.formats.dimensions import Layout
+
 SLAB_BYTES = 32 * 2**20
 """Rows are read in slabs of about this size, so that a compressed chunk serves many blocks."""
 KEPT_SLABS = 3
@@ -18,11 +20,13 @@ KEPT_SLABS = 3
 class Cube:
     """Arrays of one shape, side by side. It is sliced as `lazy.DiskMatrix` slices what it stores.
 
-    `layer_axis` counts the matrices, if there is one. `instance_axes` are flattened into rows, and
-    the remaining axes into columns.
+    `dims` names their axes. Those of the instances are flattened into rows, and those of the
+    features into columns.
     """
 
-    def __init__(self, arrays: Sequence[Any], layer_axis: int | None, instance_axes: Sequence[int]):
+    def __init__(self, arrays: Sequence[Any], dims: Sequence[str], layout: Layout):
+        layer_axis = dims.index(layout.layers) if layout.layers else None
+        instance_axes = list(map(dims.index, layout.instances))
         self._arrays, self._layer_axis, self._instance_axes = arrays, layer_axis, instance_axes
         sizes = arrays[0].shape
         others = [axis for axis in range(len(sizes)) if axis not in (layer_axis, *instance_axes)]

@@ -4,6 +4,7 @@ import fcntl
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,13 +14,16 @@ import numpy as np
 from mvstream.errors import BadInputError
 from mvstream.views import lazy
 from mvstream.views.catalog import Catalog, Entry, keyed, refused
+from mvstream.views.choose import ID_NAMES
 from mvstream.views.formats.cube import Cube
+from mvstream.views.formats.dimensions import layout_of
 from mvstream.views.formats.packing import Packing, Unpacked, packing_of
 from mvstream.views.formats.virtual import is_whole
 from mvstream.views.matrices import REAL_KINDS, check_declared_size, shape_text
 from mvstream.views.source import Source, busy
 
 CHUNK_CACHE = {"rdcc_nbytes": 128 * 2**20, "rdcc_nslots": 10_007}
+PICTURE_AXES = ["time", "y", "x", "band"]
 SPARSE_LAYOUTS = {"csr_matrix": "csr", "csc_matrix": "csc", "csr": "csr", "csc": "csc"}
 
 
@@ -42,13 +46,30 @@ def open_file(source: Source, cleanup: ExitStack) -> h5py.File:
 
 
 def is_netcdf(file: h5py.File) -> bool:
-    """Whether a file has NetCDF 4's mark, or, as its early releases left none, its dimensions."""
-    scaled = (node is not None and "DIMENSION_LIST" in node.attrs for node in map(file.get, file))
-    return "_NCProperties" in file.attrs or (file.filename.endswith(".nc") and any(scaled))
+    """Whether a file has NetCDF 4's mark, or coordinates on every axis, as NetCDF gives it."""
+    if "_NCProperties" in file.attrs:
+        return True
+    nodes = (node for node in map(file.get, file) if isinstance(node, h5py.Dataset))
+    scaled = (all(map(len, node.dims)) for node in nodes if node.ndim > 1)
+    return next(scaled, False) and all(scaled)
 
 
 def catalog(source: Source, file: h5py.File) -> Catalog:
-    return Catalog(source.name, "HDF5", source, keyed(list(walk(source, file))))
+    entries = keyed(list(walk(source, file)))
+    if all(key.rpartition("/")[2] not in ID_NAMES for key in entries):
+        entries |= {key: _with_scales(entry, file, entries) for key, entry in entries.items()}
+    return Catalog(source.name, "HDF5", source, entries)
+
+
+def _with_scales(entry: Entry, file: h5py.File, entries: dict[str, Entry]) -> Entry:
+    """The dimension scales of a matrix, or of a stack's layers, name its rows and columns."""
+    node = file.get(entry.key) if len(entry.shape) > 1 and not entry.sparse else None
+    if node is None or node.ndim > 3 or "DIMENSION_LIST" not in node.attrs:
+        return entry
+    ids, columns = (
+        entries.get(axis[0].name[1:]) if len(axis) else None for axis in list(node.dims)[-2:]
+    )
+    return replace(entry, ids=ids, columns=columns)
 
 
 def walk(source: Source, group: h5py.Group, prefix: str = "", above: Any = ()) -> Iterator[Entry]:
@@ -91,7 +112,7 @@ def dataset_entry(source: Source, key: str, dataset: h5py.Dataset) -> Entry:
     load = partial(load_dataset, source, key, dataset)
     notes: tuple[str, ...] = ()
     if len(shape) == 4:
-        notes = (f"stored as {shape_text(shape)}, which is taken for (time, y, x, band)",)
+        notes = (f"stored as {shape_text(shape)}, taken for ({', '.join(_axis_names(dataset))})",)
         shape = _pictures(dataset, None).shape
     return Entry(key, shape, dataset.dtype, load, notes=notes, linked=_is_linked(source, dataset))
 
@@ -136,9 +157,16 @@ def load_dataset(source: Source, key: str, dataset: h5py.Dataset) -> Any:
     return lazy.DiskMatrix(source, Unpacked(stored, packing) if packing else stored, packed=packed)
 
 
+def _axis_names(dataset: h5py.Dataset) -> list[str]:
+    """Those of a dataset with four dimensions: its labels, if they name time and space."""
+    labels = [axis.label for axis in dataset.dims]
+    return labels if all(labels) and layout_of(labels, {}).layers else PICTURE_AXES
+
+
 def _pictures(dataset: h5py.Dataset, packing: Packing | None) -> Cube:
-    """A dataset of (time, y, x, band) as a stack of pixels × bands."""
-    return Cube([Unpacked(dataset, packing) if packing else dataset], 0, (1, 2))
+    """A dataset with four dimensions as a stack of pixels × bands."""
+    names = _axis_names(dataset)
+    return Cube([Unpacked(dataset, packing) if packing else dataset], names, layout_of(names, {}))
 
 
 def _check_written(name: str, dataset: h5py.Dataset, packing: Packing | None) -> None:

@@ -111,7 +111,7 @@ class _Group:
             f"{', '.join(left)}: left out for having fewer dimensions; name one as FILE:KEY",
         ) * bool(left)
         flat = [name for name in chosen if not self._layout(name).features]
-        family = [name for name in flat if variables[name].dims == variables[flat[0]].dims]
+        family = [name for name in flat if {*variables[name].dims} == {*variables[flat[0]].dims}]
         family = family if len(family) > 1 else []
         if family:
             yield replace(
@@ -146,11 +146,12 @@ class _Group:
         named = self.dataset.variables.get((self.options.ids or "").rpartition("/")[2])
         asked = () if named is None else named.dims
         return layout_of(
-            self.dataset.variables[name].dims, self.dataset, asked, self.options.transpose
+            self.dataset.variables[name].dims, self.dataset.variables, asked, self.options.transpose
         )
 
-    def _stored(self, name: str) -> Any:
+    def _stored(self, name: str, dims: tuple[str, ...]) -> Any:
         variable = self.dataset.variables[name]
+        variable = variable if variable.dims == dims else variable.transpose(*dims)
         packing = packing_of(variable.attrs, variable.dtype, self.netcdf)
         return Unpacked(variable, packing) if packing else variable
 
@@ -180,10 +181,7 @@ class _Group:
 
     def _matrices(self, names: list[str], layout: Layout) -> Entry:
         dims = self.dataset.variables[names[0]].dims
-        layer_axis = dims.index(layout.layers) if layout.layers else None
-        cube = Cube(
-            list(map(self._stored, names)), layer_axis, list(map(dims.index, layout.instances))
-        )
+        cube = Cube([self._stored(name, dims) for name in names], dims, layout)
         ids = self._ids(layout.instances)
         return Entry(
             self._key(names[0]),
@@ -250,7 +248,9 @@ class _Group:
     def _times(self, layers: str | None) -> tuple[str, ...]:
         """The time of each layer, or the one time of a file that has no layers."""
         for name, variable in self.dataset.variables.items():
-            if variable.dims == ((layers,) if layers else ()) and is_time(name, self.dataset):
+            if variable.dims == ((layers,) if layers else ()) and is_time(
+                name, self.dataset.variables
+            ):
                 return _iso_times(variable)
         return ()
 
