@@ -41,7 +41,8 @@ def netcdf_catalog(
     source.file.seek(0)
     file: Any = source.path or source.file
     if version == 3:
-        groups = {"/": xarray.open_dataset(file, engine="scipy", **_UNDECODED)}
+        mapped = source.path is not None and source.size > lazy.PLAIN_LOAD_BYTES
+        groups = {"/": xarray.open_dataset(file, engine="scipy", mmap=mapped, **_UNDECODED)}
     else:
         groups = xarray.open_groups(file, engine="h5netcdf", phony_dims="access", **_UNDECODED)
     return _catalog(source, f"NetCDF {version}", groups, options, cleanup)

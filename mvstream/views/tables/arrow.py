@@ -3,7 +3,6 @@
 `to_numpy` and `pyarrow.array` are avoided, because they import pandas, which takes 0.4 s.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -144,10 +143,11 @@ def _simplified(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _spelled(column: Any) -> list[str]:
     if pa.types.is_timestamp(column.type):
-        texts = map(spelled, column.cast(pa.string()).to_pylist())
-        return [re.sub(r"\.0+(?!\d)", "", text) for text in texts]
-    values = column.to_pylist()
-    return list(map(str if _is_real(column.type) and not column.null_count else spelled, values))
+        from pyarrow import compute
+
+        column = compute.replace_substring_regex(column.cast(pa.string()), r"\.0+(\D|$)", r"\1")
+    plain = _is_real(column.type) or column.type in (pa.string(), pa.large_string())
+    return list(map(str if plain and not column.null_count else spelled, column.to_pylist()))
 
 
 def _is_real(kind: pa.DataType) -> bool:

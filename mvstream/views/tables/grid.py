@@ -40,10 +40,14 @@ class Coded:
 
 def coded(cells: Iterable[str]) -> Coded:
     """Cells are trimmed, and an accent that can be typed in two ways is written in one."""
-    tidy = (unicodedata.normalize("NFC", cell.strip()) for cell in cells)
-    numbers: dict[str, int] = {}
-    codes = np.fromiter((numbers.setdefault(cell, len(numbers)) for cell in tidy), np.intp)
-    return Coded(codes, list(numbers))
+    tidy = list(map(str.strip, cells))
+    if not all(map(str.isascii, tidy)):
+        tidy = [unicodedata.normalize("NFC", cell) for cell in tidy]
+    levels = list(dict.fromkeys(tidy))
+    if len(levels) == len(tidy):
+        return Coded(np.arange(len(tidy)), levels)
+    numbers = {level: number for number, level in enumerate(levels)}
+    return Coded(np.fromiter(map(numbers.__getitem__, tidy), np.intp), levels)
 
 
 class Cells(Protocol):

@@ -14,9 +14,10 @@ from mvstream.views.tables.aggregate import aggregate
 from mvstream.views.tables.cells import MISSING
 from mvstream.views.tables.column import Column
 from mvstream.views.tables.grid import Coded, Places
+from mvstream.views.tables.periods import Period, periods_of
 from mvstream.views.tables.roles import Features, feature_columns, holds_categories, log_id_column
 from mvstream.views.tables.table import Table
-from mvstream.views.tables.times import Period, parse_times, period_at, sort_key, start_of
+from mvstream.views.tables.times import parse_times
 from mvstream.views.tables.values import MEASURED, Block, Part, block_of, joined, parts_of
 
 FEWEST_ROWS_PER_TIME = 2
@@ -80,18 +81,14 @@ def _periods(table: Table, column: Column, options: ReadOptions) -> list[tuple[P
     """Each period with its rows, both in order of time."""
     where, texts = f"{table.name}: column {column}", _filled(table, column, "time")
     times = parse_times(where, texts.levels, options.time_format)
-    every = options.period
-    starts = [start_of(where, time, every) for time in times]
-    distinct = sorted(dict.fromkeys(starts), key=sort_key)
-    if not every and len(distinct) > max(1, len(table.cells) / FEWEST_ROWS_PER_TIME):
+    periods, places, instants = periods_of(where, times, options.period)
+    if not options.every and len(periods) > max(1, len(table.cells) / FEWEST_ROWS_PER_TIME):
         raise BadInputError(
             f"{where} gives most rows a time of their own; add a period, such as --every 1d"
         )
-    numbers = {start: number for number, start in enumerate(distinct)}
-    periods = np.array([numbers[start] for start in starts])[texts.codes]
-    order = np.lexsort((np.array(list(map(sort_key, times)))[texts.codes], periods))
-    groups = np.split(order, np.flatnonzero(np.diff(periods[order])) + 1)
-    return [(period_at(start, every), rows) for start, rows in zip(distinct, groups, strict=True)]
+    order = np.lexsort((instants[texts.codes], places[texts.codes]))
+    groups = np.split(order, np.flatnonzero(np.diff(places[texts.codes][order])) + 1)
+    return list(zip(periods, groups, strict=True))
 
 
 def _numbered(codes: Places) -> tuple[Places, Places]:

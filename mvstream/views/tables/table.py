@@ -1,7 +1,7 @@
 """A grid with its header found: named columns over the rows that hold data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -29,7 +29,7 @@ class Table:
     filled: NDArray[np.bool_]
     """Which of the file's rows `cells` holds. The others were empty."""
     notes: tuple[str, ...]
-    _texts: dict[int, Coded]
+    _texts: dict[int, Coded] = field(default_factory=dict)
 
     def texts(self, column: Column) -> Coded:
         if column.at not in self._texts:
@@ -92,7 +92,10 @@ def table_of(grid: Grid, options: ReadOptions) -> Table:
     if not typed:
         cells, filled = _data_rows(grid, cells, names)
     columns = [_with_later_cells(column, cells) for column in columns]
-    return Table(grid.name, columns, cells, decimal, filled, grid.notes, {})
+    table = Table(grid.name, columns, cells, decimal, filled, grid.notes)
+    if not typed:
+        _check_last_row(table)
+    return table
 
 
 def _data_rows(grid: Grid, cells: Cells, names: Row | None) -> tuple[Cells, NDArray[np.bool_]]:
@@ -103,14 +106,15 @@ def _data_rows(grid: Grid, cells: Cells, names: Row | None) -> tuple[Cells, NDAr
         headers = _rows_equal_to(names, cells) if names else np.zeros_like(filled)
         if not (kept := filled & ~headers).all():
             cells, filled = cells.take(np.flatnonzero(kept)), filled[~headers]
-    if not cells.is_parsed(0):
-        first = cells.texts(0)
-        if (
-            first.levels[first.codes[-1]].lower() in TOTALS
-            and np.sum(first.codes == first.codes[-1]) == 1
-        ):
-            raise BadInputError(f"{grid.name}: its last row sums up the others; remove that row")
     return cells, filled
+
+
+def _check_last_row(table: Table) -> None:
+    if not table.cells.is_parsed(0):
+        first = table.texts(table.columns[0])
+        last = first.levels[first.codes[-1]]
+        if last.lower() in TOTALS and first.first_row(last) == len(first.codes):
+            raise BadInputError(f"{table.name}: its last row sums up the others; remove that row")
 
 
 def _rows_equal_to(row: Row, cells: Cells) -> NDArray[np.bool_]:

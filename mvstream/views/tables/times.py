@@ -1,10 +1,9 @@
-"""Read a column of times, and tell which period each one falls in."""
+"""Read a column of times, however they are written."""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import NoReturn
 
 from mvstream.errors import BadInputError
@@ -13,6 +12,7 @@ from mvstream.views.tables.cells import are_plain
 Time = datetime | float | str
 """A moment, a plain number such as a day's, or a name such as 'baseline'."""
 
+FORMAT_ADVICE = "say how times are written, as in --time-format '%d/%m/%Y %H:%M'"
 _DATE_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m", "%d.%m.%Y", "%d.%m.%y"),
     *(
@@ -32,24 +32,8 @@ _CLOCK = re.compile(
     r" ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|GMT|[-+]\d\d(:?\d\d)?)?)?",
     re.IGNORECASE,
 )
-_UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_MONTHS = {"mo": 1, "y": 12}
-_FIRST_MONDAY = datetime(1970, 1, 5)
-"""Periods are counted from here, so that weeks begin on Monday and no period depends on the log."""
 _UNIX_SECONDS = 5e8, 5e9
 """Numbers in this range, from 1985 to 2128, are taken for Unix times."""
-_SERIAL_START, _SERIAL_DAYS = datetime(1899, 12, 30), (25_569, 73_051)
-"""A spreadsheet counts days from then. These are 1970 to 2099, if --every asks for dates."""
-
-
-@dataclass(frozen=True)
-class Period:
-    key: str
-    """Names its view within the file."""
-    time: str | None
-    """Its start in ISO 8601, if the times are dates."""
-    span: str
-    """Its start and length. It is the same in every reading of the log."""
 
 
 def is_date(text: str) -> bool:
@@ -81,8 +65,8 @@ def _as_formatted(where: str, text: str, form: str) -> datetime:
 
 def _unreadable(where: str, text: str) -> NoReturn:
     raise BadInputError(
-        f"{where} holds '{text[:40]}', which is not a time like the others; mend it, or say how "
-        "times are written, as in --time-format '%d/%m/%Y %H:%M'"
+        f"{where} holds '{text[:40]}', which is not a time like the others; "
+        f"mend it, or {FORMAT_ADVICE}"
     ) from None
 
 
@@ -153,51 +137,3 @@ def _with_clock(where: str, day: datetime, part: re.Match[str]) -> datetime:
         return datetime.fromisoformat(f"{day.date()}T{hour:02}{part['rest']}{zone}")
     except ValueError:
         _unreadable(where, part[0])
-
-
-def sort_key(time: Time) -> float:
-    """Names keep the order in which they appear. A time without a zone is taken as UTC."""
-    if isinstance(time, datetime):
-        return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
-    return 0.0 if isinstance(time, str) else time
-
-
-def start_of(where: str, time: Time, every: tuple[int, str] | None) -> Time:
-    """The start of a time's period.
-
-    Days and longer periods follow the clock as it is written. Shorter ones follow UTC, because an
-    hour of the local clock comes twice when summer time ends.
-    """
-    count, unit = every or (0, "")
-    if unit and isinstance(time, float) and _SERIAL_DAYS[0] < time < _SERIAL_DAYS[1]:
-        time = _SERIAL_START + timedelta(seconds=round(time * _UNITS["d"]))
-    if isinstance(time, datetime) and (unit or not count):
-        if unit in _MONTHS:
-            months = time.year * 12 + time.month - 1
-            months -= months % (count * _MONTHS[unit])
-            return datetime(max(months // 12, 1), months % 12 + 1, 1)
-        length = timedelta(seconds=count * _UNITS.get(unit, 0))
-        if length.days:
-            time = time.replace(tzinfo=None)
-        elif time.tzinfo:
-            time = time.astimezone(UTC)
-        return time - (time - _FIRST_MONDAY.replace(tzinfo=time.tzinfo)) % length if count else time
-    if not count:
-        return time
-    if isinstance(time, float) and not unit:
-        return time - time % count
-    if isinstance(time, datetime):
-        raise BadInputError(f"{where} holds dates, so --every needs a unit, as in --every {count}d")
-    raise BadInputError(
-        f"{where} holds '{time}', which is not a date; leave out --every or its unit, or say how "
-        "times are written, as in --time-format '%d/%m/%Y %H:%M'"
-    )
-
-
-def period_at(start: Time, every: tuple[int, str] | None) -> Period:
-    length = "/{}{}".format(*every) if every else ""
-    if isinstance(start, datetime):
-        time = start.isoformat()
-        return Period(time.removesuffix("T00:00:00").replace("+00:00", "Z"), time, time + length)
-    key = start if isinstance(start, str) else repr(start).removesuffix(".0")
-    return Period(key, None, key + length)
