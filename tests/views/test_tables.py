@@ -43,6 +43,7 @@ SAME = {
     "blank rows": lines("", HEADER, *LINES[:5], "", "  ", *LINES[5:], "", ""),
     "spaces after commas": CLEAN.replace(",", ", "),
     "trailing commas": CLEAN.replace("\n", ",\n"),
+    "percentiles for names": lines("pump,5%,25%,75%,95%", *LINES),
     "no header": lines(*LINES),
     "unnamed index": FRAME.to_csv(index_label=""),
     "numbered columns": FRAME.set_axis(range(4), axis=1).to_csv(index_label=""),

@@ -3,15 +3,41 @@
 Importing pandas for this would take 0.4 s, which is most of a small update.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.views.tables.grid import Places
+from mvstream.views.tables.values import MEASURED, Block, Part, block_of, joined
 
 
-def aggregate(values: NDArray[Any], starts: Places, how: str) -> NDArray[np.float64]:
+def summed_up(
+    parts: Sequence[Part], rows: Places, groups: Places, ways: Sequence[str]
+) -> tuple[Places, Block]:
+    """The distinct groups, and a row for each. Categories give their shares of its rows."""
+    order = np.argsort(groups, kind="stable")
+    distinct, starts, counts = np.unique(groups[order], return_index=True, return_counts=True)
+    blocks = []
+    if parts:
+        block = block_of(parts, rows[order])
+        measured = np.array(block.sources) == MEASURED
+        numbers, indicators = block.where(measured), block.where(~measured)
+        for how in ways:
+            if how != "count" and numbers.names:
+                names = [f"{name}_{how}" if len(ways) > 1 else name for name in numbers.names]
+                blocks.append(
+                    Block(_aggregate(numbers.values, starts, how), names, numbers.sources)
+                )
+        blocks.append(replace(indicators, values=_aggregate(indicators.values, starts, "mean")))
+    if "count" in ways:
+        blocks.append(Block(counts[:, None].astype(float), ["count"], [MEASURED]))
+    return distinct, joined(blocks)
+
+
+def _aggregate(values: NDArray[Any], starts: Places, how: str) -> NDArray[np.float64]:
     """One row for each run of rows that begins at one of `starts`; NaN where a run has no value."""
     values = values.astype(np.float64, copy=False)
     present = ~np.isnan(values)

@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 from mvstream.errors import BadInputError
 from mvstream.views.names import IDS, plain
 from mvstream.views.options import ReadOptions
-from mvstream.views.tables.cells import integers, is_number, is_numeric, is_word
+from mvstream.views.tables.cells import integers, is_number, is_numeric, is_word, symbol_of
 from mvstream.views.tables.grid import Grid, Row, fits
 
 JUDGED_COLUMNS = 1000
@@ -17,31 +17,23 @@ def find_header(grid: Grid, options: ReadOptions) -> tuple[Row | None, int]:
     """The column names, if there are any, and the first data row's place in the head."""
     if grid.names is not None:
         return grid.names, 0
-    filled = [at for at, row in enumerate(grid.head) if any(row)]
-    full = [at for at in filled if fits(grid.head[at], grid.width)]
+    full = [at for at, row in enumerate(grid.head) if any(row) and fits(row, grid.width)]
     if not full:
         raise BadInputError(f"{grid.name}: has no rows; check the program that writes it")
     rows = [grid.head[at][: grid.width] for at in full]
-    lower = list(zip(*rows[len(rows) // 2 :], strict=True))
-    if (
-        grid.width == 1
-        and grid.delimiter
-        and any(is_word(c) and re.search("[,;|]", c) for c in lower[0])
-    ):
-        raise _ragged(grid, rows[-1])
-    numeric = list(
-        islice((at for at, cells in enumerate(lower) if is_numeric(cells)), JUDGED_COLUMNS)
-    )
+    lower = zip(*rows[len(rows) // 2 :], strict=True)
+    found = (at for at, cells in enumerate(lower) if is_numeric(cells))
+    numeric = list(islice(found, JUDGED_COLUMNS))
 
-    start = next((at for at, row in enumerate(rows) if _is_data(row, numeric)), 0)
-    odd = [grid.head[at] for at in filled if at < full[start] and at not in full]
-    if numbers := [row for row in odd if is_numeric(row) and not counts_up(row)]:
-        raise _ragged(grid, numbers[0])
-    names = _names_among(rows[:start])
-    if names:  # below them, a row with any number is data, whose words are mistakes and not units
+    start = next((at for at, row in enumerate(rows) if _is_data(row, rows[-1], numeric)), 0)
+    odd = [row for row in grid.head[: full[start]] if any(row) and not fits(row, grid.width)]
+    _check_even(grid, rows, odd)
+    if names := _names_among(rows[:start]):
+        # Below them, a row with any number is data, whose words are mistakes and not units.
         below = range(rows.index(names) + 1, start)
-        start = next((at for at in below if any(is_number(rows[at][c]) for c in numeric)), start)
-    if names is None and options.header is not False:
+        data = (at for at in below if any(is_number(rows[at][column]) for column in numeric))
+        start = next(data, start)
+    elif options.header is not False:
         if odd and _count(odd[-1]) > 1 and numeric and not options.header:
             names = _short_header(grid, odd[-1], rows)
         elif options.header or _names_look_like_data(grid, rows[start:], numeric):
@@ -54,6 +46,17 @@ def find_header(grid: Grid, options: ReadOptions) -> tuple[Row | None, int]:
     if start == len(rows):
         raise BadInputError(f"{grid.name}: has column names but no rows; let its writer finish")
     return names and [name.lstrip("# ") for name in names], full[start]
+
+
+def _check_even(grid: Grid, rows: list[Row], odd: list[Row]) -> None:
+    """Refuse rows of unequal length. `odd` are those above the data, which may be titles."""
+    for row in odd:
+        if is_numeric(row) and not _counts_up(row):
+            raise _ragged(grid, row)
+    if grid.width == 1 and grid.delimiter:  # no delimiter gave most rows the same length
+        for row in rows[len(rows) // 2 :]:
+            if is_word(row[0]) and re.search("[,;|]", row[0]):
+                raise _ragged(grid, row)
 
 
 def _may_be_decimals(grid: Grid, rows: list[Row]) -> bool:
@@ -72,12 +75,19 @@ def _count(row: Row) -> int:
     return sum(map(bool, row))
 
 
-def _is_data(row: Row, numeric: list[int]) -> bool:
-    """A title or a header has words, or nothing at all, where the numbers are."""
+def _is_data(row: Row, last: Row, numeric: list[int]) -> bool:
+    """A title or a header has words, or nothing at all, where the numbers are.
+
+    A name such as 25% counts as a word, unless the last row's number has that symbol too.
+    """
     if not numeric:
         return 2 * _count(row) > len(row)
-    cells = [row[at] for at in numeric if row[at] not in ("", "-")]
-    return 2 * sum(map(is_word, cells)) < len(cells)
+    pairs = [(row[at], last[at]) for at in numeric if row[at] not in ("", "-")]
+    words = sum(
+        is_word(cell) or bool(symbol_of(cell) and is_number(below) and not symbol_of(below))
+        for cell, below in pairs
+    )
+    return 2 * words < len(pairs)
 
 
 def _names_look_like_data(grid: Grid, rows: list[Row], numeric: list[int]) -> bool:
@@ -90,11 +100,11 @@ def _names_look_like_data(grid: Grid, rows: list[Row], numeric: list[int]) -> bo
     if IDS.fullmatch(plain(first[0])):
         return True
     over = [first[at] for at in numeric if at or is_number(first[0])]
-    if not first[0] and all(row[0] for row in rest) and counts_up(over):
+    if not first[0] and all(row[0] for row in rest) and _counts_up(over):
         return True
     steps = {b - a for a, b in pairwise(integers(over))}
     below = (row[at] for row in rest for at in numeric)
-    if len(over) > 1 and counts_up(over) and not integers(below):
+    if len(over) > 1 and _counts_up(over) and not integers(below):
         return True
     if len(over) > 2 and len(steps) == 1 and steps != {0}:
         raise BadInputError(
@@ -104,7 +114,7 @@ def _names_look_like_data(grid: Grid, rows: list[Row], numeric: list[int]) -> bo
     return False
 
 
-def counts_up(cells: Row) -> bool:
+def _counts_up(cells: Row) -> bool:
     """The names that pandas gives to columns that have none."""
     return cells == list(map(str, range(len(cells))))
 
