@@ -33,5 +33,9 @@ class BusyError(MvstreamError):
     """Another process holds the checkpoint, or is still writing an input."""
 
 
+class AlertWarning(UserWarning):
+    """What the command line prints as an alert."""
+
+
 class NotFittedError(MvstreamError, ValueError, AttributeError):
     """An estimator was asked for a result before it saw any view."""

@@ -15,3 +15,6 @@ MAX_NAMED_PIXELS = 10_000_000
 
 LEAST_WEIGHT, MOST_WEIGHT = 1e-6, 1e6
 """Of one view, where the others have 1."""
+
+TELLING_COLUMNS = 8
+"""A cluster's profile lists so many columns, unless more are asked for."""

@@ -22,10 +22,11 @@ LAYERS = {
     "imsc": {"numerics"},
     "rmvc": {"numerics"},
     "views": {"numerics", "h5py"},
-    "store": {"numerics", "imsc", "h5py", "duckdb"},
-    "stream": {"views", "imsc", "store"},
-    "report": {"numerics", "store", "rmvc", "matplotlib"},
-    "api": {"numerics", "imsc", "rmvc", "views", "store", "stream", "sklearn"},
+    "explain": {"numerics", "imsc", "factor"},
+    "store": {"numerics", "imsc", "explain", "h5py", "duckdb"},
+    "stream": {"views", "imsc", "explain", "store"},
+    "report": {"numerics", "explain", "store", "rmvc", "matplotlib"},
+    "api": {"numerics", "explain", "imsc", "rmvc", "views", "store", "stream", "sklearn"},
 }
 
 

@@ -68,10 +68,10 @@ def settings_from(
     return kind(**{k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()})
 
 
-def pass_on(messages: Iterable[str]) -> None:
+def pass_on(messages: Iterable[str], category: type[Warning] = UserWarning) -> None:
     """Issue what the command line would print as warnings, from the line that called mvstream."""
     frames = traceback.walk_stack(inspect.currentframe())
     inside = takewhile(lambda pair: pair[0].f_globals.get("__package__") == __package__, frames)
     depth = len(list(inside))
     for message in messages:
-        warnings.warn(message, UserWarning, stacklevel=depth + 1)
+        warnings.warn(message, category, stacklevel=depth + 1)

@@ -1,7 +1,7 @@
 """The incremental method as an estimator."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -11,14 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.api.estimator import Estimator, one_at_a_time, pass_on, settings_from
-from mvstream.errors import NotFittedError, SettingsError
+from mvstream.errors import AlertWarning, NotFittedError, SettingsError
+from mvstream.explain.prediction import predict
+from mvstream.explain.profiles import profiles
+from mvstream.explain.selection import Selection, records
 from mvstream.imsc.settings import Settings
 from mvstream.imsc.state import State
+from mvstream.limits import TELLING_COLUMNS
 from mvstream.numerics.blocks import threads
 from mvstream.store.checkpoint import Checkpoint, load
 from mvstream.store.history import History
+from mvstream.store.layout import result_folders
 from mvstream.store.records import Record, Step, as_json
 from mvstream.store.save import save
+from mvstream.store.segments import read_changes
 from mvstream.stream.draft import Draft
 from mvstream.stream.driver import Driver
 from mvstream.stream.job import ADJUSTABLE, Finished, Plan
@@ -60,6 +66,7 @@ class IMSC(Estimator):
         weight: float = 1.0,
         name: str | None = None,
         again: bool = False,
+        new_ids: bool = False,
     ) -> Self:
         """Take in one more view. One seen before is passed over, unless `again`."""
         settings = self._settings()
@@ -67,7 +74,7 @@ class IMSC(Estimator):
         adjustments = {name: getattr(settings, name) for name in ADJUSTABLE}
         if replace(draft.state.settings, **adjustments) != settings:
             raise SettingsError("only n_clusters can change within a stream; `fit` starts anew")
-        plan = Plan(weight=float(weight), adjustments=adjustments, again=again)
+        plan = Plan(weight=float(weight), adjustments=adjustments, again=again, new_ids=new_ids)
         return self._run(draft, plan, [as_view(view, name or f"view {draft.state.views + 1}", ids)])
 
     def fit_predict(self, views: Any, y: None = None) -> NDArray[np.int32]:
@@ -81,12 +88,44 @@ class IMSC(Estimator):
         self._run(Draft.after(self._fitted), Plan(adjustments={"clusters": clusters}), [])
         return self.set_params(n_clusters=n_clusters)
 
+    def predict(self, view: Any) -> NDArray[np.int32]:
+        """A label for each row of a view with the columns of a recent one. Nothing is changed."""
+        return self.predict_with_confidence(view)[0]
+
+    def predict_with_confidence(self, view: Any) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+        """The labels of `predict`, and a confidence from 0 to 1 in each."""
+        fitted = self._fitted
+        with threads(self.n_threads):
+            found = predict(fitted.state, fitted.memory, as_view(view, "view"))
+        pass_on(found.notes)
+        return found.labels, found.confidence
+
+    def explain(self, columns: int = TELLING_COLUMNS) -> dict[str, Any]:
+        """What `mvstream explain --json` prints, with up to `columns` columns for each cluster."""
+        if columns < 1:
+            raise SettingsError(f"columns is {columns}; it must be at least 1")
+        fitted = self._fitted
+        with threads(self.n_threads):
+            return {"clusters": list(map(asdict, profiles(fitted.state, fitted.memory, columns)))}
+
+    def changes(self, since: Any = None, id: Any = None) -> list[dict[str, Any]]:
+        """The rows of `mvstream changes`. `since` is a view's number, a date or a time."""
+        fitted, folders = self._fitted, getattr(self, "_folders", [])
+        parts = list(
+            read_changes(fitted.log, fitted.history.stream, folders, Selection.of(since, id))
+        )
+        pass_on(part for part in parts if isinstance(part, str))
+        return [row for part in parts if not isinstance(part, str) for row in records(part)]
+
+    @one_at_a_time
     def save(self, path: str | PathLike[str], *, force: bool = False, wait: float = 0.0) -> None:
         """Write a checkpoint under its lock, waiting up to `wait` seconds for that.
 
         A file that holds anything this model does not is overwritten only with `force`.
         """
-        save(Path(path), self._fitted, force, wait)
+        log = save(Path(path), self._fitted, force, wait)
+        self._draft: Draft = replace(self._draft, log=log)
+        self._folders = sorted({*getattr(self, "_folders", []), *result_folders(Path(path))})
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -99,6 +138,7 @@ class IMSC(Estimator):
             key: value for key, value in values.items() if value != usual[key]
         } or None
         model._draft = Draft.after(checkpoint)
+        model._folders = result_folders(Path(path))
         return model
 
     @property
@@ -132,6 +172,11 @@ class IMSC(Estimator):
         return [as_json(step) for step in self._fitted.history.steps()]
 
     @property
+    def alerts_(self) -> list[dict[str, Any]]:
+        """The alerts of the last step, each with its `kind` and `text`."""
+        return as_json(self._fitted.history.last())["alerts"]
+
+    @property
     def _fitted(self) -> Checkpoint:
         if not hasattr(self, "_draft"):
             raise NotFittedError("this IMSC has seen no view; call `fit` or `partial_fit` first")
@@ -153,15 +198,18 @@ class IMSC(Estimator):
         """Give the views to the driver, and keep the result only if nothing fails."""
         driver = Driver(draft, plan)
         offers = (offer_of(view, driver.draft.history) for view in views)
-        messages: list[str] = []
+        lines: list[Record] = []
         with threads(self.n_threads):
             for event in chain(driver.feed(offers, commit=False), driver.finish()):
                 if isinstance(event, Finished):
                     if event.error:
                         raise event.error
-                    messages += _warnings(event.record)
-        pass_on(messages)
-        self._draft: Draft = driver.draft
+                    lines.append(event.record)
+        for line in lines:
+            pass_on(_warnings(line))
+            if isinstance(line, Step):
+                pass_on((f"{line.name}: {each.text}" for each in line.alerts), AlertWarning)
+        self._draft = driver.draft
         return self
 
 

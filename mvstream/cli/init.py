@@ -44,6 +44,7 @@ def command(
     configured: dict[str, Any],
     as_json: bool,
     quiet: bool,
+    fail_on: tuple[set[str], ...],
     threads: int | None,
     **options: Any,
 ) -> None:
@@ -63,4 +64,4 @@ def command(
     with computing(threads):
         from mvstream.stream.commands import initialise
 
-        follow(initialise(job_of(state, options), views, settings, force), as_json, quiet)
+        follow(initialise(job_of(state, options), views, settings, force), as_json, quiet, fail_on)

@@ -15,7 +15,20 @@ import click
 from mvstream import __version__, errors
 from mvstream.cli.messages import abandon, complain
 
-COMMANDS = ("init", "update", "labels", "status", "rollback", "rmvc", "inspect", "score", "report")
+COMMANDS = (
+    "init",
+    "update",
+    "labels",
+    "explain",
+    "changes",
+    "predict",
+    "status",
+    "rollback",
+    "rmvc",
+    "inspect",
+    "score",
+    "report",
+)
 
 EXIT_CODES: dict[type[Exception], int] = {
     errors.SettingsError: 2,
@@ -25,6 +38,7 @@ EXIT_CODES: dict[type[Exception], int] = {
     errors.WriteError: 74,
     errors.BusyError: 75,
 }
+ALERTED = 10
 OUT_OF_MEMORY = 71
 CLOSED_PIPE = 141
 GRACE_SECONDS = 1.0

@@ -58,6 +58,11 @@ def warn(text: str) -> None:
     say(f"mvstream: warning: {text}")
 
 
+def alert(text: str) -> None:
+    """Tell the user of something in the data that needs attention, even under --quiet."""
+    say(f"mvstream: alert: {text}")
+
+
 def complain(text: str) -> None:
     """Tell the user of a failure."""
     say(f"mvstream: error: {text}")

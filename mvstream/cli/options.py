@@ -47,8 +47,16 @@ wait_option = click.option(
     metavar="SECONDS",
     help="Wait this long for another run to end, before exiting with 75.",
 )
+results_option = click.option(
+    "--out",
+    type=PATH,
+    metavar="DIR",
+    help="Folder of the results. Default: model.results for model.h5.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON on stdout.")
-quiet_option = click.option("-q", "--quiet", is_flag=True, help="Print no messages but errors.")
+quiet_option = click.option(
+    "-q", "--quiet", is_flag=True, help="Print no messages but errors and alerts."
+)
 
 
 def views_argument(required: bool) -> Callable[[Any], Any]:

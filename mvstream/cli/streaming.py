@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import fields
 from pathlib import Path
@@ -11,16 +11,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mvstream.cli.config import Command, config_option, given
-from mvstream.cli.main import exit_code
-from mvstream.cli.messages import complain, count, show, warn
+from mvstream.cli.main import ALERTED, exit_code
+from mvstream.cli.messages import alert, complain, count, show, warn
 from mvstream.cli.options import (
-    PATH,
     json_option,
     quiet_option,
+    results_option,
     threads_option,
     wait_option,
 )
 from mvstream.cli.reading import read_options
+from mvstream.explain.alerts import KINDS
 from mvstream.imsc.settings import Settings
 from mvstream.store import records
 from mvstream.store.records import Absorbed, Labelled, PassedOver, Step
@@ -39,14 +40,22 @@ _REASONS = {
     "late": "its period already counts as view {}, so it is passed over",
 }
 
+
+class _Kinds(click.types.StringParamType):
+    """Kinds of alert, joined by commas."""
+
+    name = "kinds"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        words = {word.strip().replace("-", "_") for word in value.split(",")}
+        if unknown := sorted(words - {*KINDS, "any"}):
+            self.fail(f"{unknown[0]!r} is not one of {', '.join(KINDS)} or any.", param, ctx)
+        return set(KINDS) if "any" in words else words
+
+
 _OPTIONS: tuple[Callable[[Any], Any], ...] = (
     config_option(Settings),
-    click.option(
-        "--out",
-        type=PATH,
-        metavar="DIR",
-        help="Folder for the results. Default: model.results for model.h5.",
-    ),
+    results_option,
     click.option(
         "--keep-results",
         type=click.IntRange(1),
@@ -56,6 +65,15 @@ _OPTIONS: tuple[Callable[[Any], Any], ...] = (
     click.option("--final-only", is_flag=True, help="Take in every view, then cluster once."),
     click.option("--name", metavar="TEXT", help="What the history calls the view."),
     click.option("--again", is_flag=True, help="Take in a view that was seen or rolled back."),
+    click.option("--new-ids", is_flag=True, help="Take ids that look respelt for new instances."),
+    click.option(
+        "--fail-on",
+        metavar="KIND,...",
+        multiple=True,
+        type=_Kinds(),
+        help="Exit 10 if such an alert arose; the view is still saved. "
+        f"The kinds are {', '.join(KINDS)}, and any.",
+    ),
     wait_option,
     json_option,
     quiet_option,
@@ -78,7 +96,9 @@ def job_of(state: Path, options: dict[str, Any]) -> Job:
     return Job(state, Plan(adjustments=adjustments, **planned), **options)
 
 
-def follow(events: Events, as_json: bool, quiet: bool, dry_run: bool = False) -> None:
+def follow(
+    events: Events, as_json: bool, quiet: bool, fail_on: Sequence[set[str]], dry_run: bool = False
+) -> None:
     """Run a stream, show what it tells, and exit with the code of the gravest failure."""
     codes: set[int] = set()
     skipped: Counter[str] = Counter()
@@ -99,6 +119,10 @@ def follow(events: Events, as_json: bool, quiet: bool, dry_run: bool = False) ->
             elif isinstance(record, Step):
                 for warning in () if quiet else record.warnings:
                     warn(f"{record.name}: {warning}")
+                for each in record.alerts:
+                    alert(f"{record.name}: {each.text} [{each.kind}]")
+                    if any(each.kind in kinds for kinds in fail_on):
+                        codes.add(ALERTED)
                 if words and screen and screen.table:
                     screen.add(record)
                 elif words:

@@ -35,6 +35,7 @@ def command(
     configured: dict[str, Any],
     as_json: bool,
     quiet: bool,
+    fail_on: tuple[set[str], ...],
     threads: int | None,
     **options: Any,
 ) -> None:
@@ -57,4 +58,4 @@ def command(
     with computing(threads):
         from mvstream.stream.commands import update
 
-        follow(update(job, views, configured), as_json, quiet, job.dry_run)
+        follow(update(job, views, configured), as_json, quiet, fail_on, job.dry_run)

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,8 +11,10 @@ import h5py
 
 from mvstream import __version__
 from mvstream.errors import DamagedCheckpointError, MissingFileError, SettingsError
+from mvstream.explain.changes import Log
+from mvstream.explain.memory import Memory
 from mvstream.imsc.state import Clustering, State
-from mvstream.store import container, history_schema, state_schema
+from mvstream.store import container, explain_schema, history_schema, state_schema
 from mvstream.store.history import History
 from mvstream.store.layout import earlier_states
 from mvstream.store.lines import read_lines, write_lines
@@ -28,6 +30,8 @@ class Checkpoint:
 
     state: State
     history: History
+    memory: Memory = field(default_factory=Memory)
+    log: Log = field(default_factory=Log)
     version: int = VERSION
     """The format of the file that it was read from."""
 
@@ -39,7 +43,8 @@ class Checkpoint:
 
 def write(file: BinaryIO, checkpoint: Checkpoint) -> None:
     """Write a checkpoint to a new, seekable file, in the current format."""
-    tree = state_schema.state_tree(checkpoint.state) | {
+    tree = state_schema.state_tree(checkpoint.state)
+    tree |= explain_schema.explain_tree(checkpoint.memory, checkpoint.log) | {
         "format": FORMAT,
         "version": VERSION,
         "writer": f"mvstream {__version__}",
@@ -53,13 +58,15 @@ def write(file: BinaryIO, checkpoint: Checkpoint) -> None:
     container.write(file, VERSION, arrays_of(tree), describe)
 
 
-def load(path: Path, *, kernels: bool = True) -> Checkpoint:
+def load(path: Path, *, kernels: bool = True, samples: bool = False) -> Checkpoint:
     """Verify a checkpoint of any format and read it. This takes no lock.
 
     Without `kernels` the bulk of the file is left out: such a state can be shown, not continued.
+    So are the feeds' samples, unless they are asked for.
     """
+    left_out = () if kernels else state_schema.BULK + (() if samples else explain_schema.SAMPLES)
     with _verified(path) as root:
-        tree = read_tree(root, (history_schema.LINES, *(() if kernels else state_schema.BULK)))
+        tree = read_tree(root, (history_schema.LINES, *left_out))
         text = root[history_schema.LINES]
         if tree["version"] == 1:
             tree = state_schema.from_version1(tree)
@@ -67,7 +74,8 @@ def load(path: Path, *, kernels: bool = True) -> Checkpoint:
         else:
             group, lines = tree["history"], read_lines(text)
         history = from_tree(history_schema.HISTORY, group, lines=lines)
-        return Checkpoint(state_schema.read_state(tree), history, tree["version"])
+        memory, log = explain_schema.read_explain(tree)
+        return Checkpoint(state_schema.read_state(tree), history, memory, log, tree["version"])
 
 
 def stream_of(path: Path) -> str | None:

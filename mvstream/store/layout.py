@@ -1,6 +1,7 @@
 """Where the files that belong to a checkpoint are."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -35,3 +36,16 @@ def earlier_states(path: Path) -> dict[int, Path]:
 def results_folder(path: Path) -> Path:
     """`model.results` for `model.h5`. Any other suffix stays, or `m.1` and `m.2` would share it."""
     return Path(f"{path.with_suffix('') if path.suffix == '.h5' else path}.results")
+
+
+def noted_results(path: Path) -> Path:
+    """Names the last folder that --out gave, from the work folder."""
+    return work_folder(path) / "out"
+
+
+def result_folders(path: Path) -> list[Path]:
+    """The usual one, and the last that --out named."""
+    folders = [results_folder(path)]
+    with suppress(FileNotFoundError, PermissionError):
+        folders.append(work_folder(path) / os.fsdecode(noted_results(path).read_bytes()))
+    return [folder.resolve() for folder in folders]

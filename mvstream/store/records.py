@@ -1,9 +1,11 @@
 """The lines of the history, as values. Their fields are the keys that docs/commands.md lists."""
 
 import json
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import UTC, datetime
 from typing import Any, ClassVar, TypeAlias
+
+from mvstream.explain.alerts import Alert
 
 Solvers: TypeAlias = dict[str, dict[str, int | float | bool]]
 
@@ -28,6 +30,7 @@ class Step:
     clusters: int
     solvers: Solvers = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    alerts: tuple[Alert, ...] = ()
     seconds: float = 0.0
     stages: dict[str, float] = field(default_factory=dict)
 
@@ -116,11 +119,15 @@ Record: TypeAlias = Step | PassedOver | Failed
 def as_json(record: Record) -> dict[str, Any]:
     """The line as plain data. A field that is None is left out, unless it is one of `nulls`."""
     values = {"view": None, "name": record.name, "status": record.status} | {
-        key: list(value) if isinstance(value, tuple) else value
+        key: list(map(_plain, value)) if isinstance(value, tuple) else value
         for key, value in vars(record).items()
         if value is not None
     }
     return values | {key: None for key in record.nulls if key not in values}
+
+
+def _plain(item: Any) -> Any:
+    return dict(vars(item)) if is_dataclass(item) else item
 
 
 def encode(values: dict[str, Any]) -> bytes:
@@ -136,4 +143,5 @@ def decode(line: bytes) -> Step:
         kind = Absorbed if values["sizes"] is None else Clustered
     known = {spec.name: values[spec.name] for spec in fields(kind) if spec.name in values}
     typed: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in known.items()}
+    typed["alerts"] = tuple(Alert(**alert) for alert in values.get("alerts", ()))
     return kind(**typed)

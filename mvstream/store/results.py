@@ -18,6 +18,7 @@ from mvstream.imsc.state import State
 from mvstream.store.atomic import creating, make_folder, restrict, writing
 from mvstream.store.checkpoint import Checkpoint
 from mvstream.store.lines import Lines
+from mvstream.store.segments import restrict_segments
 from mvstream.store.table import csv_blocks
 
 HISTORY = "history.jsonl"
@@ -92,6 +93,7 @@ class Results:
                         file.unlink()
                     else:
                         restrict(file, like=self.checkpoint)
+                restrict_segments(self.folder, like=self.checkpoint)
             latest = labels_name(state.views)
             revealed = latest in self.settle(history.commit)
             if not revealed and not (current and (self.folder / latest).exists()):

@@ -6,16 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from mvstream.errors import BusyError, SettingsError
+from mvstream.explain.changes import Log
 from mvstream.store.checkpoint import Checkpoint, is_checkpoint
 from mvstream.store.history import History
 from mvstream.store.layout import results_folder
 from mvstream.store.writer import writer
 
 
-def save(path: Path, checkpoint: Checkpoint, force: bool, wait: float) -> None:
+def save(path: Path, checkpoint: Checkpoint, force: bool, wait: float) -> Log:
     """Commit as a successor of the file at `path`; with `force`, in place of whatever is there.
 
-    A results folder beside it is kept in step, but none is made.
+    A results folder beside it is kept in step, but none is made. Go on with the log that is
+    returned, whose older changes may have moved to that folder.
     """
     results, history = results_folder(path), checkpoint.history
     with writer(path, results if results.is_dir() else None, wait) as held:
@@ -32,9 +34,9 @@ def save(path: Path, checkpoint: Checkpoint, force: bool, wait: float) -> None:
                     "or overwrite it with force=True"
                 )
             if history.lines.size == saved.lines.size:
-                return
+                return checkpoint.log
             parent = saved.commit
-        held.commit(replace(checkpoint, history=replace(history, commit=parent)))
+        return held.commit(replace(checkpoint, history=replace(history, commit=parent))).log
 
 
 def _continues(history: History, saved: History) -> bool:

@@ -3,7 +3,7 @@
 Each field is laid out in a fixed number of bytes, padded with NUL, and the padding is then dropped.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,11 +24,19 @@ def csv_blocks(ids: Ids, columns: Mapping[str, NDArray[Any]], decimals: int = 4)
 
     Those hold integers, booleans as 0 and 1, or floats. NaN is an empty field.
     """
-    names = [name.encode(errors="backslashreplace") for name in ("id", *columns)]
-    yield _lines([_text(np.array([name])) for name in names])
-    for start in range(0, len(ids), BLOCK_ROWS):
-        rows = slice(start, start + BLOCK_ROWS)
-        yield _lines([_field(values[rows], decimals) for values in (ids, *columns.values())])
+    yield csv_header(("id", *columns))
+    yield from csv_lines([ids, *columns.values()], decimals)
+
+
+def csv_header(names: Sequence[str]) -> bytes:
+    """The line that names the columns."""
+    return _lines([_text(np.array([name.encode(errors="backslashreplace")])) for name in names])
+
+
+def csv_lines(columns: Sequence[NDArray[Any]], decimals: int = 4) -> Iterator[bytes]:
+    """Blocks of whole lines. A column may also hold texts, as bytes."""
+    for start in range(0, len(columns[0]), BLOCK_ROWS):
+        yield _lines([_field(values[start : start + BLOCK_ROWS], decimals) for values in columns])
 
 
 def _lines(fields: list[list[Cells]]) -> bytes:

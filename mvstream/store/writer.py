@@ -15,6 +15,7 @@ from mvstream.store.checkpoint import Checkpoint, is_checkpoint, load, write
 from mvstream.store.history import History
 from mvstream.store.lock import locked
 from mvstream.store.results import Results
+from mvstream.store.segments import drop_segments, sealed
 
 KEPT_STATES = 5
 """How many times in a row `rollback` works. Each kept state takes a checkpoint's disk space."""
@@ -72,6 +73,10 @@ class Writer:
         follows = before is not None and before.commit == history.commit
         history = replace(history, commit=self._next_commit(history), parent=history.commit)
         checkpoint = replace(checkpoint, history=history)
+        if self.results:
+            views, folder = checkpoint.state.views, self.results.folder
+            log = sealed(checkpoint.log, views, history.stream, folder, like=self.path)
+            checkpoint = replace(checkpoint, log=log)
         if before_last:
             kept = layout.before_last_view(self.path, history.commit)
             with replacing(kept, like=self.path) as file:
@@ -91,11 +96,12 @@ class Writer:
         """Make an earlier checkpoint the current one, here and in the results."""
         self._install(earlier, keep_as)
         usual = layout.results_folder(self.path).resolve()
-        for folder in self._result_folders():
+        for folder in layout.result_folders(self.path):
             results = Results(folder, self.path)
             unclaimed = folder == usual and folder.is_dir() and results.stream() is None
             if unclaimed or results.stream() == earlier.history.stream:
                 results.restore(earlier)
+                drop_segments(folder, earlier.history.stream, earlier.state.views)
 
     def tidy(self) -> None:
         """Remove what a commit that failed has left."""
@@ -116,13 +122,14 @@ class Writer:
                 self._prune(history)
                 if self.results:
                     self.results.clear()
+                    drop_segments(self.results.folder, history.stream)
             self._forced.unlink()
 
     def _note_results_folder(self) -> None:
         """Remember a folder that --out named, so that `rollback` finds it."""
-        if self.results and self.results.folder.resolve() not in self._result_folders():
+        if self.results and self.results.folder.resolve() not in layout.result_folders(self.path):
             relative = os.path.relpath(self.results.folder.resolve(), self.work.resolve())
-            with replacing(self.work / "out", like=self.path) as file:
+            with replacing(layout.noted_results(self.path), like=self.path) as file:
                 file.write(os.fsencode(relative))
 
     def _next_commit(self, history: History) -> str:
@@ -157,13 +164,6 @@ class Writer:
                     restrict(file, like=self.path)
                 else:
                     file.unlink()
-
-    def _result_folders(self) -> list[Path]:
-        """The usual one, and the last that --out named."""
-        folders = [layout.results_folder(self.path)]
-        with suppress(FileNotFoundError):
-            folders.append(self.work / os.fsdecode((self.work / "out").read_bytes()))
-        return [folder.resolve() for folder in folders]
 
 
 @contextmanager

@@ -80,10 +80,15 @@ class Reader:
         return file.watch.fingerprint(reading) if file else None
 
 
+def refuse_checkpoint_as_view(spec: Spec) -> None:
+    """A checkpoint is an HDF5 file, whose arrays would otherwise be read as views."""
+    if spec.path and is_checkpoint(spec.path):
+        raise BadInputError(f"{spec.file}: is a checkpoint, not a view; leave it out")
+
+
 @contextmanager
 def _held_open(spec: Spec) -> Iterator[InputFile | None]:
     """The file, if it is a regular one that opens. The reader deals with anything else."""
-    if spec.path and is_checkpoint(spec.path):
-        raise BadInputError(f"{spec.file}: is a checkpoint, not a view; leave it out")
+    refuse_checkpoint_as_view(spec)
     with regular_file(spec.path) as watch:
         yield InputFile(spec.file, watch, not is_quick_to_list(spec)) if watch else None

@@ -1,17 +1,20 @@
 """A stream with steps that are computed but not yet saved."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from mvstream.errors import TooFewInstancesError
+from mvstream.explain.changes import Log, changes_between
+from mvstream.explain.members import Index, Members
+from mvstream.explain.memory import Memory
 from mvstream.imsc.state import State
 from mvstream.store.checkpoint import Checkpoint
 from mvstream.store.history import History, as_hashes
 from mvstream.store.records import Absorbed, Clustered, Labelled, Reclustered, Step
-from mvstream.stream.job import Adjustments
+from mvstream.stream.job import Adjustments, Plan
 from mvstream.view import View
 
 SECONDS_DECIMALS = 4
@@ -23,6 +26,8 @@ class Draft:
 
     state: State
     history: History
+    memory: Memory = field(default_factory=Memory)
+    log: Log = field(default_factory=Log)
     unsaved: tuple[Step, ...] = ()
     """The lines at the end of `history` that no commit has saved."""
     committed: bool = False
@@ -32,14 +37,16 @@ class Draft:
 
     @staticmethod
     def after(checkpoint: Checkpoint) -> "Draft":
-        return Draft(checkpoint.state, checkpoint.history, committed=True)
+        return Draft(
+            checkpoint.state, checkpoint.history, checkpoint.memory, checkpoint.log, committed=True
+        )
 
     @property
     def is_clustered(self) -> bool:
         return not self.unsaved or isinstance(self.unsaved[-1], Labelled)
 
     def checkpoint(self) -> Checkpoint:
-        return Checkpoint(self.state, self.history)
+        return Checkpoint(self.state, self.history, self.memory, self.log)
 
     def changed_by(self, adjustments: Adjustments) -> Adjustments:
         """Those of the adjustments that differ from the settings."""
@@ -47,19 +54,24 @@ class Draft:
         return {name: value for name, value in adjustments.items() if value != settings[name]}
 
     def absorb(
-        self, view: View, weight: float, adjustments: Adjustments, reading: float, **facts: Any
+        self, view: View, plan: Plan, adjustments: Adjustments, reading: float, **facts: Any
     ) -> "Draft":
         """With one more view, which took `reading` seconds to read. `facts` join its line."""
-        from mvstream.imsc.engine import absorb  # a run that finds nothing new does without it
+        # A run that finds nothing new does without these.
+        from mvstream.explain.spelling import newcomers, spelling_alerts
+        from mvstream.imsc.engine import absorb
 
         start = time.perf_counter() - reading
-        state, intake = absorb(_adjusted(self.state, adjustments), view, weight)
+        found = newcomers(Index(self.state.ids), view)
+        alerts = [] if plan.new_ids else spelling_alerts(view.name, found)
+        state, intake = absorb(_adjusted(self.state, adjustments), view, plan.weight)
         told = dict(vars(intake))
         step = Absorbed(
             view=state.views,
             stream=self.history.stream,
             clusters=state.settings.clusters,
             measured=view.time,
+            alerts=tuple(alerts),
             stages={"read": round(reading, SECONDS_DECIMALS)} | told.pop("seconds"),
             seconds=_since(start),
             **told,
@@ -67,7 +79,28 @@ class Draft:
         )
         replaceable = step.period is not None or step.file_hash is not None
         before = replace(self, before_last=None) if replaceable else None
-        return Draft(state, self.history.extended(step), (*self.unsaved, step), before_last=before)
+        return replace(self._extended(step), state=state, before_last=before)
+
+    def watch(self, view: View) -> "Draft":
+        """With the last view remembered, and its alerts on its line.
+
+        This follows its clustering, if it has one, so that small clusters get their share of rows.
+        """
+        from mvstream.explain.watch import Verdict, watch
+
+        step, start = self.unsaved[-1], time.perf_counter()
+        assert isinstance(step, Absorbed)
+        verdict = Verdict(step.view, step.new_instances, step.doubtful, set_aside=not step.weight)
+        memory, alerts = watch(
+            self.memory, replace(view, name=step.name), Members.of(self.state), verdict
+        )
+        step = replace(
+            step,
+            alerts=(*alerts, *step.alerts),
+            stages=step.stages | {"watch": _since(start)},
+            seconds=_since(start - step.seconds),
+        )
+        return replace(self._amended(step), memory=memory)
 
     def cluster(self, adjustments: Adjustments) -> "Draft":
         """With every instance labelled. This completes the last view's line, or adds its own."""
@@ -87,6 +120,9 @@ class Draft:
             )
         except TooFewInstancesError as error:
             raise TooFewInstancesError(f"{last.name}: {error}") from None
+        when = last.measured if isinstance(last, Absorbed) else None
+        before, after = Members.of(self.state), Members.of(state)
+        log = self.log.extended(changes_between(before, after, (), last.view, when or last.time))
         joined: dict[str, Any] = {
             "clusters": state.settings.clusters,
             "solvers": last.solvers | outcome.solvers,
@@ -95,18 +131,25 @@ class Draft:
             "seconds": _since(start),
         }
         values = vars(last) | vars(outcome) | joined
-        if pending:
-            step = Clustered(**values)
-            steps = (*self.unsaved[:-1], step)
-            return Draft(state, self.history.amended(step), steps, before_last=self.before_last)
-        own = Reclustered(**values)
-        return Draft(state, self.history.extended(own), (*self.unsaved, own))
+        draft = (
+            self._amended(Clustered(**values)) if pending else self._extended(Reclustered(**values))
+        )
+        return replace(draft, state=state, log=log)
 
     def superseding(self, now: History, reading: str) -> "Draft":
         """This earlier draft, knowing all that `now` keeps out and the hash of one more reading."""
         replaced = np.append(now.replaced, as_hashes([reading]))
         history = replace(self.history, rolled_back=now.rolled_back, replaced=replaced)
         return replace(self, history=history)
+
+    def _extended(self, step: Step) -> "Draft":
+        """With one more line."""
+        history, unsaved = self.history.extended(step), (*self.unsaved, step)
+        return replace(self, history=history, unsaved=unsaved, committed=False, before_last=None)
+
+    def _amended(self, step: Step) -> "Draft":
+        """With its last line, which is not yet saved, rewritten."""
+        return replace(self, history=self.history.amended(step), unsaved=(*self.unsaved[:-1], step))
 
 
 def _adjusted(state: State, adjustments: Adjustments) -> State:

@@ -1,6 +1,7 @@
 """The driver under the command line and Python: which views go in, and when they are committed."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -100,16 +101,16 @@ class Driver:
 
     def _take(self, base: Draft, offer: Offer, view: View, replaces: Absorbed | None) -> None:
         """Make the draft `base` with one more view. An error leaves the draft as it was."""
-        plan, adjustments, draft = self._plan, self._adjustments, base
+        plan, adjustments = self._plan, self._adjustments
         facts = {"name": offer.name, "hash": offer.hashes[0], **origin(view, offer.file)}
         facts["replaces"] = replaces.hash if replaces else None
         try:
-            draft = base.absorb(view, plan.weight, adjustments, offer.seconds, **facts)
+            draft = base.absorb(view, plan, adjustments, offer.seconds, **facts)
             if not plan.final_only:
-                draft = draft.cluster(adjustments)
-        except TooFewInstancesError:
-            if not self._starting:  # until `init` ends, a later view may bring more
-                raise
+                # Until `init` ends, a later view may bring more instances.
+                with suppress(*[TooFewInstancesError] if self._starting else []):
+                    draft = draft.cluster(adjustments)
+            draft = draft.watch(view)
         except MemoryError:
             raise BadInputError(
                 f"{offer.name}: does not fit in memory; free some and run again"

@@ -25,6 +25,7 @@ class Plan:
     weight: float = 1.0
     adjustments: Adjustments = field(default_factory=dict)
     again: bool = False
+    new_ids: bool = False
     final_only: bool = False
 
 

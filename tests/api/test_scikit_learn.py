@@ -27,6 +27,7 @@ EXCEPTIONS = {
     "check_fit2d_predict1d": ONE_CLUSTER,
     "check_n_features_in": NO_WIDTH,
     "check_n_features_in_after_fitting": NO_WIDTH,
+    "check_estimators_unfitted": "`predict` raises our NotFittedError, which is not scikit-learn's",
     "check_complex_data": WORDING,
     "check_dtype_object": WORDING,
     "check_estimators_empty_data_messages": WORDING,

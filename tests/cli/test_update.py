@@ -20,7 +20,9 @@ def test_json_prints_the_history_lines(run, stream):
 def test_quiet_is_silent_until_something_fails(run, stream):
     np.save("dead.npy", np.ones((60, 2)))
     assert "constant" in run("update", "m.h5", "dead.npy", "--dry-run").stderr
-    assert run("update", "m.h5", *stream[:3], "dead.npy", "--quiet").output == ""
+    assert run("update", "m.h5", *stream[:3], "--quiet").output == ""
+    [line] = run("update", "m.h5", "dead.npy", "--quiet").output.splitlines()
+    assert line.startswith("mvstream: alert: dead.npy: it is set aside")
     assert "constant" in history()[-1]["warnings"][0]
     assert "no.npz" in error_line(run("update", "m.h5", "no.npz", "--quiet", code=66))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import scipy.sparse
 from xxhash import xxh3_128_hexdigest
 
 from mvstream.errors import DamagedCheckpointError
@@ -45,7 +46,12 @@ def test_writing_copies_no_array_however_many_there_are(tmp_path):
     assert peak < arrays["large"].nbytes / 4
 
 
-def test_the_documented_format_is_the_written_one(stream):
+def test_the_documented_format_is_the_written_one(run, stream):
+    scipy.sparse.save_npz("sparse.npz", scipy.sparse.csr_array(matrix(9) * (matrix(9) > 4)))
+    Path("t.csv").write_text(
+        "a,kind\n" + "".join(f"{a},{'xy'[int(a > 4)]}\n" for a in matrix(10)[:, 0])
+    )
+    run("update", "m.h5", "sparse.npz", "t.csv")
     found = {}
 
     def note(name, item):

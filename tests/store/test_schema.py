@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mvstream.imsc.settings import Settings
-from mvstream.store import container, state_schema
+from mvstream.store import container, explain_schema, state_schema
 from mvstream.store.history_schema import HISTORY
 from mvstream.store.tree import Layout, arrays_of, from_tree, read_tree, to_tree, write_groups
 from tests.store.make_version1 import FOLDER
@@ -24,6 +24,7 @@ def unstored(layout):
 def test_every_field_is_stored():
     assert unstored(state_schema.STATE) == {"settings"}
     assert unstored(HISTORY) == {"lines"}
+    assert unstored(explain_schema.MEMORY) == unstored(explain_schema.LOG) == set()
 
 
 def test_every_setting_has_its_value_for_version_1():

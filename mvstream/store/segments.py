@@ -1,0 +1,99 @@
+"""The older part of the log of changes, in files that never change.
+
+A file is written before the commit that lists it, and is named by a hash of its content. So the
+checkpoint alone says which files are true, whatever a crash, a rollback or a restored backup left.
+"""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from mvstream.explain.changes import SEGMENT, Changes, Log
+from mvstream.explain.selection import Selection
+from mvstream.store.atomic import make_folder, replacing, restrict, sync_folder, writing
+
+FOLDER = "changes"
+SEGMENT_BYTES = 1 << 15
+"""Changes leave the checkpoint once they take this much, which is about 2,000 of them."""
+_ARRAYS = ("ids", "events", "steps")
+
+
+def sealed(log: Log, views: int, stream: str, results: Path, like: Path) -> Log:
+    """The log with its older changes moved to a file, if they are many.
+
+    Those of the newest view stay, since a later reading may replace that view.
+    """
+    recent = Changes.joined(log.recent)
+    is_older = recent.each(recent.steps["view"] < views)
+    older = recent.where(is_older)
+    if older.size < SEGMENT_BYTES:
+        return log
+    data = io.BytesIO()
+    for name in _ARRAYS:
+        np.save(data, getattr(older, name))
+    segment = (*older.steps["view"][[0, -1]].tolist(), xxh3_64_intdigest(data.getbuffer()))
+    with writing(results):
+        for folder in (results, results / FOLDER):
+            make_folder(folder, like=like)
+            sync_folder(folder.parent)
+    with replacing(results / FOLDER / _name(stream, *segment), like=like) as file:
+        file.write(data.getbuffer())
+    segments = np.append(log.segments, np.array([segment], SEGMENT))
+    return replace(log, segments=segments, recent=(recent.where(~is_older),))
+
+
+def read_changes(
+    log: Log, stream: str, folders: Sequence[Path], selection: Selection
+) -> Iterator[Changes | str]:
+    """The selected changes, oldest first, with a warning in place of any that cannot be listed."""
+    if log.first_view > max(selection.first_view, 1):
+        yield f"changes before view {log.first_view} are not known: release 0.1.0 kept none"
+    lost: list[int] = []
+    for first, last, digest in log.segments.tolist():
+        if last >= selection.first_view:
+            name = _name(stream, first, last, digest)
+            found = (_read(folder / FOLDER / name, digest) for folder in folders)
+            if changes := next(filter(None, found), None):
+                yield selection.pick(changes)
+            else:
+                lost += [first, last]
+    yield from map(selection.pick, log.recent)
+    if lost:
+        yield (
+            f"changes between views {lost[0]} and {lost[-1]} are left out: their files in the "
+            f"results' folder `{FOLDER}` are missing or damaged; restore them, or give --out"
+        )
+
+
+def drop_segments(results: Path, stream: str, views: int | None = None) -> None:
+    """Delete the files of any other stream, and those that go past this one's `views`."""
+    with writing(results):
+        for file in (results / FOLDER).glob("*-*-*-*.npys"):
+            owner, _, last, _ = file.name.split("-", 3)
+            if owner != stream or (views is not None and last.isdecimal() and int(last) > views):
+                file.unlink()
+        with suppress(OSError):
+            (results / FOLDER).rmdir()
+
+
+def restrict_segments(results: Path, like: Path) -> None:
+    """Make the files as private as `like`."""
+    for file in (results / FOLDER).glob("*.npys"):
+        restrict(file, like=like)
+
+
+def _name(stream: str, first: int, last: int, digest: int) -> str:
+    return f"{stream}-{first:06d}-{last:06d}-{digest:016x}.npys"
+
+
+def _read(path: Path, digest: int) -> Changes | None:
+    with suppress(OSError):
+        if xxh3_64_intdigest(data := path.read_bytes()) == digest:
+            file = io.BytesIO(data)
+            return Changes(*(np.load(file) for _ in _ARRAYS))
+    return None
