@@ -16,7 +16,7 @@ CHECKED_IDS = 2048
 """Of a larger view, evenly spaced ids are checked."""
 PLAIN_PAIRS = 3
 """Fewer respelt ids may be new instances with like names, so they are only pointed out."""
-_DECORATION = re.compile(rb"\.0+$|(?<![\d.])0+(?=\d)|(?<=[a-z])[-_ ]+")
+_DECORATION = re.compile(r"\.0+$|(?<![\d.])0+(?=\d)|(?<=[^\W\d_])[-_ ]+")
 """A float's `.0`, leading zeros, and a separator after a letter. A minus sign is none of these."""
 _WEIGHTS = np.frombuffer(bytes(range(256)).lower(), np.uint8).astype(np.uint32)
 _WEIGHTS[list(b"0.-_ \t\r\n")] = 0
@@ -62,8 +62,8 @@ def spelling_alerts(name: str, found: Newcomers) -> list[Alert]:
     return [Alert("respelt", f"an id may be respelt, and counts as a new instance: {example}")]
 
 
-def _plain(text: bytes) -> bytes:
-    return _DECORATION.sub(b"", text.strip().decode().casefold().encode())
+def _plain(text: bytes) -> str:
+    return _DECORATION.sub("", text.decode().strip().casefold())
 
 
 def _outlines(texts: Ids) -> NDArray[np.uint32]:

@@ -13,14 +13,13 @@ from pathlib import Path
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from mvstream.explain.changes import SEGMENT, Changes, Log
+from mvstream.explain.changes import SEGMENT, STEP, Changes, Log
 from mvstream.explain.selection import Selection
 from mvstream.store.atomic import make_folder, replacing, restrict, sync_folder, writing
 
 FOLDER = "changes"
 SEGMENT_BYTES = 1 << 15
 """Changes leave the checkpoint once they take this much, which is about 2,000 of them."""
-_ARRAYS = ("ids", "events", "steps")
 
 
 def sealed(log: Log, views: int, stream: str, results: Path, like: Path) -> Log:
@@ -34,8 +33,9 @@ def sealed(log: Log, views: int, stream: str, results: Path, like: Path) -> Log:
     if older.size < SEGMENT_BYTES:
         return log
     data = io.BytesIO()
-    for name in _ARRAYS:
-        np.save(data, getattr(older, name))
+    # h5py leaves metadata on the types of texts, which `np.save` would warn of.
+    for array in (older.ids.view(older.ids.dtype.str), older.events, older.steps.view(STEP)):
+        np.save(data, array)
     segment = (*older.steps["view"][[0, -1]].tolist(), xxh3_64_intdigest(data.getbuffer()))
     with writing(results):
         for folder in (results, results / FOLDER):
@@ -95,5 +95,5 @@ def _read(path: Path, digest: int) -> Changes | None:
     with suppress(OSError):
         if xxh3_64_intdigest(data := path.read_bytes()) == digest:
             file = io.BytesIO(data)
-            return Changes(*(np.load(file) for _ in _ARRAYS))
+            return Changes(ids=np.load(file), events=np.load(file), steps=np.load(file))
     return None
