@@ -12,9 +12,10 @@ import numpy as np
 from benchmarks import data
 from benchmarks.process import our_scores, start, update
 from benchmarks.tables import markdown
+from mvstream.factor.fit import WIDE
+from mvstream.factor.kernels import LANDMARKS
 from mvstream.imsc.settings import Settings
 from mvstream.numerics.blocks import product
-from mvstream.numerics.kernels import LANDMARKS, WIDE
 
 SHAPES = [
     ("100,000 × 64, 10 clusters", 100_000, 64, 10),

@@ -18,3 +18,11 @@ LEAST_WEIGHT, MOST_WEIGHT = 1e-6, 1e6
 
 TELLING_COLUMNS = 8
 """A cluster's profile lists so many columns, unless more are asked for."""
+
+LEAST_RANK, MOST_RANK = 64, 512
+"""Of a kernel. Under the first, accuracy falls; past the second, the cost grows for no gain."""
+
+
+def rank_for(clusters: int) -> int:
+    """The rank that leaves two directions for each cluster."""
+    return min(max(LEAST_RANK, 2 * clusters), MOST_RANK)

@@ -1,6 +1,7 @@
 """Data with known groups, and a stream run in memory."""
 
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -50,6 +51,10 @@ def steps(views, clusters, **settings):
     for view in views:
         state, outcome = cluster(absorb(state, as_view(view))[0])
         yield state, outcome
+
+
+def recluster(state, clusters):
+    return cluster(replace(state, settings=replace(state.settings, clusters=clusters)))
 
 
 def score(state, truth):

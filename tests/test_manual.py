@@ -19,11 +19,13 @@ README = (ROOT / "README.md").read_text("utf-8")
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 LAYERS = {
     "numerics": set(),
-    "imsc": {"numerics"},
-    "rmvc": {"numerics"},
+    "factor": {"numerics"},
+    "graph": {"numerics"},
+    "imsc": {"numerics", "factor", "graph"},
+    "rmvc": {"numerics", "factor", "graph"},
     "views": {"numerics", "h5py"},
     "explain": {"numerics", "imsc", "factor"},
-    "store": {"numerics", "imsc", "explain", "h5py", "duckdb"},
+    "store": {"numerics", "graph", "imsc", "explain", "h5py", "duckdb"},
     "stream": {"views", "imsc", "explain", "store"},
     "report": {"numerics", "explain", "store", "rmvc", "matplotlib"},
     "api": {"numerics", "explain", "imsc", "rmvc", "views", "store", "stream", "sklearn"},

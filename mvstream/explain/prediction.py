@@ -63,7 +63,7 @@ def predict(state: State, memory: Memory, view: View) -> Prediction:
     map_blocks(
         label,
         height,
-        state.settings.kept_rank if sample.sparse and is_sparse(view.matrix) else columns.width,
+        state.settings.kept_rank() if sample.sparse and is_sparse(view.matrix) else columns.width,
     )
     ids = np.arange(height) if view.ids is None else view.ids
     return Prediction(ids, found, confidence, (*view.notes, *notes))

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvstream.imsc.state import BaseKernel
-from mvstream.numerics.blocks import Floats, inner, sample_indices, squared_norms, unit_rows
+from mvstream.numerics.blocks import Floats, inner, squared_norms, unit_rows
 
-SAMPLE = 8192
+DIRECTIONS = 128
+"""The leading directions that are compared. Later ones hardly change the alignment."""
 FEWEST = 40
-"""With fewer common instances the test has no power, and views are taken on trust."""
+"""With fewer common instances the test has no power."""
 SIGNIFICANCE = 4.5
 """In standard deviations of a normal variable: chance passes it about 3 times in a million."""
 
@@ -19,37 +19,40 @@ class Agreement:
     """`alignment` is 0 on average for unrelated kernels and 1 for equal ones."""
 
     alignment: float
-    related: bool
+    deviations: float | None
+    """How far that is beyond chance; None if there are too few common instances to tell."""
+
+    @property
+    def related(self) -> bool:
+        """Whether shuffled rows would hardly ever align as well."""
+        return self.deviations is not None and self.deviations > SIGNIFICANCE
 
 
-def agreement(first: BaseKernel, second: BaseKernel, rng: np.random.Generator) -> Agreement:
-    """Centred kernel alignment on the instances measured in both, without the diagonal.
+def agreement(first: Floats, second: Floats) -> Agreement:
+    """Centred kernel alignment without the diagonal, of two factors' rows for the same instances.
 
-    The kernels are related if shuffling one's rows would hardly ever align them as well. That null
-    distribution is matched in three moments by a χ², and that to a normal by Wilson and Hilferty.
+    Its distribution under shuffling is matched in three moments by a χ², and that to a normal by
+    Wilson and Hilferty.
     """
-    common = np.flatnonzero((first.evidence > 0) & (second.evidence > 0))
-    n = min(len(common), SAMPLE)
+    n = len(first)
     if n < 2:
-        return Agreement(0.0, related=True)
-    rows = common[sample_indices(len(common), n, rng)]
-    a, b = (_centred(kernel.u[rows, :128], kernel.s[:128]) for kernel in (first, second))
+        return Agreement(0.0, None)
+    a, b = _centred(first[:, :DIRECTIONS]), _centred(second[:, :DIRECTIONS])
     gram_a, gram_b = inner(a, a), inner(b, b)
     excess = _product(inner(a, b), a, b)
     scale = np.sqrt(_product(gram_a, a, a) * _product(gram_b, b, b))
     if not scale > 1e-6:
-        return Agreement(0.0, related=True)
+        return Agreement(0.0, None)
 
     deviation = scale * np.sqrt(2 / (n * (n - 1)))
     cubes = np.sum(gram_a @ gram_a * gram_a) * np.sum(gram_b @ gram_b * gram_b)
     skew = min(8 * cubes / (n * deviation) ** 3, 8**0.5)
     z = 6 / skew * (np.cbrt(1 + skew / 2 * excess / deviation) - 1) + skew / 6
-    return Agreement(float(np.clip(excess / scale, -1, 1)), bool(z > SIGNIFICANCE or n < FEWEST))
+    return Agreement(float(np.clip(excess / scale, -1, 1)), float(z) if n >= FEWEST else None)
 
 
-def _centred(u: Floats, s: Floats) -> Floats:
+def _centred(h: Floats) -> Floats:
     """Unit rows, so that a few far ones cannot decide the test, then centred."""
-    h = u * np.sqrt(s, dtype=np.float32)
     h = unit_rows(h - h.mean(axis=0))
     return h - h.mean(axis=0)
 

@@ -1,138 +1,127 @@
 """Cluster the consensus kernel (Algorithm 2, lines 5, 8 and 10)."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
 from mvstream.errors import TooFewInstancesError
-from mvstream.imsc.consensus import fuse
-from mvstream.imsc.embedding import (
-    consensus_graph,
-    coordinates,
-    first_embedding,
-    row_embedding,
-    smoothed_embedding,
-)
-from mvstream.imsc.groups import choose_active
-from mvstream.imsc.labels import partition, row_labels
-from mvstream.imsc.missing import complete, reconstruct
-from mvstream.imsc.settings import Settings
-from mvstream.imsc.state import BaseKernel, Clustering, Outcome, State
-from mvstream.numerics.blocks import Floats, Ints, scatter
-from mvstream.numerics.graph import Graph
-from mvstream.numerics.labelling import matching_numbers
-from mvstream.numerics.lowrank import orthonormalise
+from mvstream.graph.build import distinct_rows, kernel_graph
+from mvstream.graph.nodes import Nodes, fit_nodes, neighbours_for, place_rows
+from mvstream.imsc.consensus import Consensus, consensus_of
+from mvstream.imsc.continuation import Start, choose_count, starting_point
+from mvstream.imsc.labelling import InForce, label_nodes, node_labels
+from mvstream.imsc.missing import filled
+from mvstream.imsc.population import padded, retire
+from mvstream.imsc.results import conclude, sizes_of
+from mvstream.imsc.roster import shaping
+from mvstream.imsc.state import Outcome, State
+from mvstream.numerics.blocks import Floats, Ints, squared_norms
+from mvstream.numerics.kmeans import group_sums
 from mvstream.numerics.stopwatch import Stopwatch
 
 
-def cluster(state: State, clusters: int | None = None) -> tuple[State, Outcome]:
-    """The state with every instance labelled. `clusters` changes the number of clusters."""
-    rng = np.random.default_rng([state.settings.seed, state.views, 1])
-    watch = Stopwatch()
-    if clusters is not None and clusters != state.settings.clusters:
-        state = _with_clusters(state, clusters, rng)
-    settings, before, n = state.settings, state.clustering, len(state.ids)
-    c = settings.clusters
-    if before and state.settled:
-        return state, Outcome(_sizes(before.labels, c), 0, {}, (), {})
+def cluster(state: State) -> tuple[State, Outcome]:
+    """The state with every instance labelled, under its settings as they now are."""
+    settings, known = state.settings, len(state.ids)
+    rng, watch = np.random.default_rng([settings.seed, state.views, 1]), Stopwatch()
+    state = retire(state)
+    before = state.clustering
+    if before and state.settled and settings.clusters in (before.asked, None):
+        state = replace(state, clustering=replace(before, asked=settings.clusters or 0))
+        return state, sizes_of(state)
     if not state.kernels:
-        raise _too_few(1, c)
+        raise _too_few(1, settings.clusters or 2)
 
-    consensus = _consensus(state, rng)
-    measured = np.flatnonzero(consensus.evidence)
-    graph = _graph(consensus, measured, settings)
+    state, start = starting_point(state, rng)
+    consensus = consensus_of(state, settings.kept_rank(start.clusters), rng)
+    placed = consensus.placed
+    chosen, unmeasured = shaping(start.labels, state.last_seen, state.living, start.roster)
+    rows = np.flatnonzero(chosen & placed)
+    rows = rows if len(rows) > 2 * start.clusters else np.flatnonzero(placed)
+    start = choose_count(state, start, consensus.points, rows, rng)
+    nodes = _nodes(state, consensus, rows, start.clusters)
     watch.lap("graph")
 
-    continued = before if before and before.embedding.shape[1] == c else None
-    _, y, convergence = first_embedding(graph, c, rng)
-    solvers = {"eigenvectors": asdict(convergence)}
-    if continued and _smooths(state):
-        last = _filled_embedding(continued.embedding, consensus, rng)[measured]
-        last = orthonormalise(graph.to_nodes(last) / np.sqrt(graph.mass)[:, None])
-        y, _, convergence = smoothed_embedding(graph.adjacency, y, last, settings.gamma)
-        solvers["smoothing"] = asdict(convergence)
-    embedding = scatter(row_embedding(graph, y, len(measured)), measured, n)
+    in_force = None
+    if start.continues:
+        labels = node_labels(nodes, start.labels)
+        may_grow = settings.clusters is None and not start.open_votes
+        in_force = InForce(labels, start.roster.width, unmeasured, may_grow)
+    last_y = _last_embedding(state, start, consensus, nodes)
+    labelled = label_nodes(nodes, start.clusters, in_force, last_y, settings, rng)
     watch.lap("embed")
 
-    old = before.labels if before else np.empty(0, np.int32)
-    previous = scatter(old, np.arange(len(old)), n, fill=-1)[measured] if continued else None
-    labels, confidence = row_labels(
-        graph, partition(graph, y, previous, settings, rng), len(measured), c
-    )
-    labels = scatter(labels, measured, n, fill=int(np.bincount(labels).argmax()))
-    labels = matching_numbers(labels, old, c).astype(np.int32)[labels]
-    result = Clustering(embedding, labels, scatter(confidence, measured, n))
+    on_nodes = labelled.y / np.sqrt(nodes.graph.mass)[:, None]
+    found = place_rows(nodes, consensus.points, len(state.ids), labelled.labels, on_nodes)
+    state, outcome = conclude(state, start, consensus, nodes, labelled, found, rows)
     watch.lap("label")
-
-    sizes, moved = _sizes(labels, c), int(np.count_nonzero(labels[: len(old)] != old))
-    warnings = tuple(_warnings(sizes, graph.parts, unmeasured=n - len(measured)))
-    outcome = Outcome(sizes, moved, solvers, warnings, watch.seconds)
-    return replace(state, clustering=result, settled=True), outcome
-
-
-def _with_clusters(state: State, clusters: int, rng: np.random.Generator) -> State:
-    settings, kernels = replace(state.settings, clusters=clusters), state.kernels
-    if kernels and settings.fusion == "agreement":
-        kernels = tuple(choose_active(kernels, settings, rng))
-    return replace(state, settings=settings, kernels=kernels, settled=False)
+    warnings = _warnings(state, outcome, nodes.graph.parts, int(np.sum(~placed)))
+    return state, replace(
+        outcome,
+        retired=known - len(state.ids),
+        solvers=labelled.solvers,
+        warnings=tuple(warnings),
+        seconds=watch.seconds,
+    )
 
 
-def _consensus(state: State, rng: np.random.Generator) -> BaseKernel:
-    """The mean of the active kernels. Instances that only the others have are placed by those."""
-    consensus = fuse([k for k in state.kernels if k.active], state.settings.kept_rank, rng)
-    for kernel in state.kernels:
-        if np.any((consensus.evidence == 0) & (kernel.evidence > 0)):
-            faint = replace(kernel, evidence=np.float32(1e-30) * (kernel.evidence > 0))
-            consensus = complete(consensus, faint, rng)
-            consensus = replace(consensus, evidence=consensus.evidence + faint.evidence)
-    return consensus
-
-
-def _graph(consensus: BaseKernel, rows: Ints, settings: Settings) -> Graph:
+def _nodes(state: State, consensus: Consensus, rows: Ints, c: int) -> Nodes:
     """Every step draws the same samples here, so that the graph changes only as the kernel does."""
-    u = consensus.u if len(rows) == len(consensus.u) else consensus.u[rows]
-    x = coordinates(u, consensus.s, settings)
-    for some in (x[:: len(x) // (20 * settings.clusters) + 1], x):
-        distinct = len({row.tobytes() for row in np.rint(some * 1e3).astype(np.int32)})
-        if distinct >= settings.clusters:
-            return consensus_graph(x, settings, np.random.default_rng(settings.seed))
-    raise _too_few(distinct, settings.clusters)
+    settings, rng = state.settings, np.random.default_rng(state.settings.seed)
+    if settings.graph == "cosine":
+        nodes = fit_nodes(consensus.points, rows, c, settings.neighbours, rng)
+        distinct = len(nodes.graph.mass)
+    else:
+        x = consensus.points(rows)
+        if (distinct := len(distinct_rows(x)[0])) > 1:
+            graph = kernel_graph(x, settings.neighbours or neighbours_for(len(x), c), rng)
+            nodes = Nodes(graph, rows, x, np.arange(len(x)))
+    if distinct < max(c, 2):
+        raise _too_few(distinct, max(c, 2))
+    return nodes
 
 
-def _smooths(state: State) -> bool:
-    """Eq. 18 takes over from Eq. 17 once the base kernels are set up."""
-    settings = state.settings
+def _last_embedding(
+    state: State, start: Start, consensus: Consensus, nodes: Nodes
+) -> Floats | None:
+    """The last Y on the nodes, if Eq. 18 applies: it takes over once the base kernels are set
+    up."""
+    settings, before = state.settings, state.clustering
     started = settings.fusion == "agreement" or state.views > settings.base_kernels
-    return settings.gamma > 0 and started
+    if not (settings.gamma and started and before and before.embedding.shape[1] == start.clusters):
+        return None
+    y = padded(before.embedding, len(state.ids))
+    y = filled(y, squared_norms(y) > 0, consensus.kernel)[nodes.rows]
+    return group_sums(y, nodes.node, len(nodes.graph.mass)) / np.sqrt(nodes.graph.mass)[:, None]
 
 
-def _filled_embedding(y: Floats, consensus: BaseKernel, rng: np.random.Generator) -> Floats:
-    """The last Y, with the instances that it lacks filled by Eq. 25."""
-    y = np.pad(y, ((0, len(consensus.u) - len(y)), (0, 0)))
-    known = y.any(axis=1)
-    if len(rows := np.flatnonzero(~known & (consensus.evidence > 0))):
-        y[rows] = reconstruct(y, consensus, rows, np.flatnonzero(known), rng)
-    return y
-
-
-def _sizes(labels: Ints, c: int) -> tuple[int, ...]:
-    return tuple(np.bincount(labels, minlength=c).tolist())
-
-
-def _warnings(sizes: tuple[int, ...], parts: int, unmeasured: int) -> Iterator[str]:
+def _warnings(state: State, outcome: Outcome, parts: int, unmeasured: int) -> Iterator[str]:
+    asked = state.settings.clusters
     if unmeasured:
         yield (
             f"instances with no measurement yet: {unmeasured}; they are put in the largest "
             "cluster, with confidence 0"
         )
-    if parts > len(sizes):
+    if not asked and not state.structured and outcome.clusters == 1:
+        yield "found no structure yet: the views cannot be told from noise, so all is one cluster"
+    if any(event.kind == "regrouped" for event in outcome.events):
         yield (
-            f"the instances fall into {parts} separate groups, more than the {len(sizes)} clusters "
+            "the instances have regrouped: the last views agree with each other and not with the "
+            "past, so the labels now follow them"
+        )
+    for misfit in outcome.misfits:
+        yield (
+            f"cluster {misfit.label} holds a new, separate group of about {misfit.size} instances; "
+            f"`update -k {outcome.clusters + 1}` or `-k auto` makes room for it"
+        )
+    if asked and parts > asked and not outcome.misfits:
+        yield (
+            f"the instances fall into {parts} separate groups, more than the {asked} clusters "
             "asked for; `update -k` changes the number"
         )
-    if not all(sizes):
-        yield f"only {np.count_nonzero(sizes)} of the {len(sizes)} clusters have members"
+    if asked and not all(outcome.sizes):
+        yield f"only {np.count_nonzero(outcome.sizes)} of the {asked} clusters have members"
 
 
 def _too_few(distinct: int, c: int) -> TooFewInstancesError:

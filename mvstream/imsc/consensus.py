@@ -1,96 +1,46 @@
-"""Consensus kernels (section 4.1), worked out in the joint span of the factors (section 4.2).
+"""The points that are clustered: the rows of the consensus kernel's factor."""
 
-The n rows are touched twice: for one Gram matrix, and to write the result. The kernels given need
-not have orthonormal U; those returned do.
-"""
-
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from mvstream.factor.idle import idle_group, with_idle_axis
+from mvstream.imsc.fusion import fuse
 from mvstream.imsc.missing import complete
-from mvstream.imsc.state import BaseKernel
-from mvstream.numerics.blocks import Floats
-from mvstream.numerics.eigen import Convergence
-from mvstream.numerics.lowrank import joint_gram, joint_product, leading_eigenpairs
+from mvstream.imsc.state import BaseKernel, State
+from mvstream.numerics.blocks import Floats, Ints, Mask, unit_rows
+
+FAINT = np.float32(1e-30)
+"""The evidence of an instance that only kernels set aside have measured."""
 
 
-def mean_kernel(kernels: Sequence[BaseKernel], rank: int, lambda2: float = 0.0) -> BaseKernel:
-    """Eq. 11 with each term weighted by its mass: the mean kernel, cut by Theorem 2 and `rank`."""
-    mass = sum(kernel.mass for kernel in kernels)
-    factors = [kernel.u for kernel in kernels]
-    scale = np.sqrt(np.concatenate([kernel.s * kernel.mass / mass for kernel in kernels]))
-    gram = joint_gram(factors) * scale * scale[:, None]
-    s, vectors = leading_eigenpairs(gram, rank, np.sqrt(lambda2 / len(kernels)))
-    return BaseKernel(
-        u=joint_product(factors, scale[:, None] * vectors / np.sqrt(s)),
-        s=s,
-        evidence=np.sum([kernel.evidence for kernel in kernels], axis=0),
-        mass=mass,
-        views=sum(kernel.views for kernel in kernels),
-        newest=max(kernel.newest for kernel in kernels),
-        active=any(kernel.active for kernel in kernels),
-    )
+@dataclass(frozen=True)
+class Consensus:
+    """The mean of the active kernels."""
+
+    kernel: BaseKernel
+    idle: Mask | None
+    """The instances that have only ever given blank rows, if they are enough for a group."""
+    unit: bool
+    """Whether points are scaled to length 1, as the cosine graph needs."""
+
+    @property
+    def placed(self) -> Mask:
+        """The instances that have a point."""
+        return (self.kernel.evidence > 0) | (False if self.idle is None else self.idle)
+
+    def points(self, rows: Ints | slice) -> Floats:
+        """The rows of U S^½."""
+        x = self.kernel.u[rows] * self.kernel.root
+        x = unit_rows(x) if self.unit else x
+        return x if self.idle is None else with_idle_axis(x, self.idle[rows])
 
 
-def fuse(kernels: Sequence[BaseKernel], rank: int, rng: np.random.Generator) -> BaseKernel:
-    """The mean of kernels that may each lack rows, taken one at a time."""
-    total, *rest = kernels
-    for kernel in rest:
-        total = mean_kernel([complete(total, kernel, rng), complete(kernel, total, rng)], rank)
-    return total
-
-
-def alternating_consensus(
-    bases: Sequence[BaseKernel],
-    new: BaseKernel,
-    rank: int,
-    lambda1: float,
-    lambda2: float,
-    rounds: int = 30,
-) -> tuple[list[BaseKernel], list[float], Convergence]:
-    """Algorithm 1: the consensus and then the updated base kernels, and Eq. 7 after each round.
-
-    The new view's term in Eq. 7 is weighted by its mass.
-    """
-    factors = [kernel.u for kernel in (*bases, new)]
-    gram = joint_gram(factors)
-    values, vectors = leading_eigenpairs(gram, len(gram))
-    basis = vectors / np.sqrt(values)
-    places = np.split(basis.T @ gram, np.cumsum([f.shape[1] for f in factors])[:-1], axis=1)
-    *olds, current = (p * k.s @ p.T for p, k in zip(places, (*bases, new), strict=True))
-
-    def cut(
-        target: Floats, threshold: float
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64], Floats]:
-        s, u = leading_eigenpairs(target, rank, np.sqrt(threshold))
-        return u * s @ u.T, s, u
-
-    kernels, objective = olds, []
-    terms = len(bases) + new.mass
-    for _ in range(rounds):
-        consensus = cut((sum(kernels) + new.mass * current) / terms, lambda2 / terms)  # Eq. 8
-        updated = [  # Eq. 10
-            cut((lambda1 * old + consensus[0]) / (lambda1 + 1), lambda2 / (lambda1 + 1))
-            for old in olds
-        ]
-        kernels = [kernel for kernel, _, _ in updated]
-        objective.append(
-            float(
-                sum(((consensus[0] - kernel) ** 2).sum() for kernel in kernels)
-                + new.mass * ((consensus[0] - current) ** 2).sum()
-                + lambda1
-                * sum(((k - old) ** 2).sum() for k, old in zip(kernels, olds, strict=True))
-                + lambda2 * sum(len(s) for _, s, _ in (consensus, *updated))
-            )
-        )
-        fall = 1 - objective[-1] / (objective[-2] + 1e-30) if len(objective) > 1 else 1.0
-        if fall <= 1e-4:
-            break
-
-    results = [
-        replace(new, u=joint_product(factors, basis @ u), s=s) for _, s, u in (consensus, *updated)
-    ]
-    return results, objective, Convergence(len(objective), fall <= 1e-4, fall)
+def consensus_of(state: State, rank: int, rng: np.random.Generator) -> Consensus:
+    """Instances that only the kernels set aside have measured are placed by those."""
+    kernel = fuse([k for k in state.kernels if k.active], rank, rng)
+    for other in state.kernels:
+        if (only := (kernel.evidence == 0) & (other.evidence > 0)).any():
+            kernel = replace(complete(kernel, other), evidence=kernel.evidence + FAINT * only)
+    idle = idle_group((kernel.evidence == 0) & (state.last_seen > 0), state.living)
+    return Consensus(kernel, idle, state.settings.graph == "cosine")

@@ -6,127 +6,194 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from mvstream.errors import BadInputError, SettingsError
-from mvstream.imsc.agreement import agreement
-from mvstream.imsc.consensus import alternating_consensus, mean_kernel
-from mvstream.imsc.groups import join
-from mvstream.imsc.missing import complete
-from mvstream.imsc.settings import Settings
-from mvstream.imsc.state import BaseKernel, Intake, State
+from mvstream.factor.fit import joined
+from mvstream.factor.intake import Reader, fit_view
+from mvstream.graph.noise import is_noise
+from mvstream.imsc.agreement import FEWEST, Agreement, agreement
+from mvstream.imsc.fusion import fuse, rows_of
+from mvstream.imsc.groups import firmness, rearranged
+from mvstream.imsc.population import admit, after_view, faded
+from mvstream.imsc.published import alternate
+from mvstream.imsc.state import FIRM, BaseKernel, Intake, State
+from mvstream.imsc.step import Glimpse, Passed, apply_step, fit_step
+from mvstream.imsc.twins import with_twins
 from mvstream.limits import LEAST_WEIGHT, MOST_WEIGHT
-from mvstream.numerics.blocks import Floats, scatter
-from mvstream.numerics.eigen import Convergence
-from mvstream.numerics.instances import match_instances
-from mvstream.numerics.kernels import fourier_factor, linear_factor, nystroem_factor
-from mvstream.numerics.prepare import Prepared, prepare
+from mvstream.numerics.blocks import Ints, sample_indices
+from mvstream.numerics.instances import locate
 from mvstream.numerics.stopwatch import Stopwatch
 from mvstream.view import View, view_notes
 
-LEAST_EVIDENCE = 1e-20
-"""Fading stops here, so that an instance once measured is never taken for unmeasured."""
+AGREEMENT_ROWS = 4096
+"""Enough instances for any agreement that matters to be far beyond chance."""
 
 
-def absorb(state: State, view: View, weight: float = 1.0) -> tuple[State, Intake]:
-    """The state with one more view in it. Its clustering is left as it was."""
+def absorb(
+    state: State, view: View, weight: float = 1.0, guides: View | None = None
+) -> tuple[State, Intake]:
+    """The state with one more view in it. Its labels are left as they were.
+
+    `guides` are rows that known instances had in an earlier view with the same columns. They link
+    a view of new instances to the stream.
+    """
     if not LEAST_WEIGHT <= weight <= MOST_WEIGHT:
         raise SettingsError(f"weight is {weight}; it must be a number from 1e-6 to 1e6")
-    settings, number = state.settings, state.views + 1
-    rng = np.random.default_rng([settings.seed, number, 0])
-    watch = Stopwatch()
-    ids, places = match_instances(state.ids, state.named, view)
-    prepared = prepare(view, rng, reweigh=settings.kernel == "prepared")
-    watch.lap("prepare")
+    settings, number, before = state.settings, state.views + 1, state
+    rng, watch = np.random.default_rng([settings.seed, number, 0]), Stopwatch()
+    state, places = admit(state, view, guided=guides is not None)
+    rank = settings.kept_rank(_clusters(state))
+    fitted = fit_view(view, rank, settings.values, settings.kernel, rng, places < len(before.ids))
+    watch.lap("factor")
 
-    n = len(ids)
-    kernels = [_pad(kernel, n) for kernel in state.kernels]
-    warnings = view_notes(view, state.named, prepared.constant)
-    alignment, doubtful, granted, solvers = None, True, 0.0, {}
-    if not prepared.constant:
-        factor = scatter(_factor(prepared, settings, rng), places, n)
-        evidence = scatter(prepared.present * np.float32(weight), places, n)
-        new = BaseKernel(factor, np.ones(factor.shape[1]), evidence, weight, 1, number, False)
-        watch.lap("factor")
-
-        compared = kernels[:1] if settings.fusion == "alternating" else kernels
-        tests = [agreement(kernel, new, rng) for kernel in compared]
-        related = [test.related for test in tests]
-        counted = [t.alignment for t, k in zip(tests, compared, strict=True) if k.active]
-        alignment = round(max(counted), 4) if counted else None
-        if settings.fusion == "alternating":
-            kernels, convergence = _alternate(kernels, new, settings, rng)
-            solvers = {"consensus": asdict(convergence)} if convergence else {}
-        else:
-            kernels = join([_fade(k, settings) for k in kernels], related, new, settings, rng)
-        if not all(len(kernel.s) for kernel in kernels):
-            raise BadInputError(f"{view.name}: lambda2 leaves a kernel of rank 0; lower it")
-        granted = weight * any(k.active and k.newest == number for k in kernels)
-        doubtful = bool(tests) and not (granted and any(related))
-        if doubtful:
-            warnings.append(_doubt(view, counts=bool(granted)))
-        watch.lap("fuse")
-
+    n = len(state.ids)
     intake = Intake(
         rows=len(places),
         columns=int(view.matrix.shape[1]),
-        new_instances=n - len(state.ids),
-        missing_instances=n - int(prepared.present.sum()),
-        filled_cells=prepared.filled_cells,
-        agreement=alignment,
-        weight=float(granted),
-        doubtful=doubtful,
-        solvers=solvers,
-        warnings=tuple(warnings),
+        new_instances=n - len(before.ids),
+        missing_instances=n - len(places),
+        filled_cells=0,
+        outliers=0,
+        agreement=None,
+        weight=0.0,
+        doubtful=True,
+        solvers={},
+        warnings=(*view_notes(view, before.named, fitted.reader is None), *fitted.notes),
         seconds=watch.seconds,
     )
-    named = state.named or view.ids is not None
-    settled = state.settled and n == len(state.ids) and _counted(kernels) == _counted(state.kernels)
-    after = replace(
-        state, views=number, ids=ids, named=named, kernels=tuple(kernels), settled=settled
+    state = replace(state, views=number)
+    if fitted.reader is not None:
+        glimpse = _glimpse(state, fitted.reader, places, weight, guides)
+        state, intake = _take_in(state, intake, fitted.reader, glimpse, places, rng)
+        watch.lap("fuse")
+    unchanged = n == len(before.ids) and _counted(state.kernels) == _counted(before.kernels)
+    return replace(state, settled=before.settled and unchanged), intake
+
+
+def _take_in(
+    state: State,
+    intake: Intake,
+    reader: Reader,
+    glimpse: Glimpse,
+    places: Ints,
+    rng: np.random.Generator,
+) -> tuple[State, Intake]:
+    settings, number, clusters = state.settings, state.views, _clusters(state)
+    rank, published = settings.kept_rank(clusters), settings.fusion == "alternating"
+    kernels = [faded(kernel, settings.half_life) for kernel in state.kernels]
+    compared = kernels[:1] if published else kernels
+    tests = _tests(compared, reader, glimpse, rng)
+    counted = [
+        test.alignment for test, kernel in zip(tests, compared, strict=True) if kernel.active
+    ]
+    partners = [at for at, test in enumerate(tests) if test.related]
+    if tests and tests[0].deviations is None and not partners:  # too few rows to tell, so trusted
+        partners = [0]
+    if not state.structured and settings.clusters is None:
+        scores = glimpse.reading.scores[glimpse.reading.measured]
+        state = replace(
+            state, structured=any(t.related for t in tests) or not is_noise(scores, rng)
+        )
+
+    def fused_with(kernel: BaseKernel) -> Passed:
+        absent = _absent(state, places, len(glimpse.instances) / len(places), rng)
+        step = fit_step(kernel, glimpse, absent, rank)
+        return apply_step(step, kernel, reader, places, number)
+
+    if published:
+        passed = fused_with(_empty_kernel(state))
+        kernels, convergence = alternate(kernels, passed.kernel, settings, rank)
+        intake = replace(intake, solvers={"consensus": asdict(convergence)} if convergence else {})
+    else:
+        at = partners[0] if partners else len(kernels)
+        past = kernels[at] if partners else _empty_kernel(state)
+        if at == 0 and past.active and settings.clusters is None:
+            state, past = with_twins(state, past, glimpse)
+        passed = fused_with(past)
+        routine = len(partners) == 1 and past.active and past.firmness >= FIRM
+        gained = fuse([passed.kernel, *(kernels[other] for other in partners[1:])], rank, rng)
+        if partners and (deviations := tests[at].deviations) is not None:
+            gained = replace(gained, firmness=firmness(past, deviations, number))
+        kernels = [k for other, k in enumerate(kernels) if other not in partners]
+        kernels.insert(at, gained)
+        kernels = rearranged(kernels, at, routine, clusters, settings.base_kernels, rank, rng)
+    if not all(len(kernel.s) for kernel in kernels):
+        raise BadInputError(f"{reader.view.name}: lambda2 leaves a kernel of rank 0; lower it")
+
+    counts = any(kernel.active and kernel.newest == number for kernel in kernels)
+    doubtful = bool(tests) and not (counts and partners)
+    intake = replace(
+        intake,
+        missing_instances=len(state.ids) - int(passed.measured.sum()),
+        filled_cells=passed.filled_cells,
+        outliers=int(np.sum(passed.outlier_score > 1)),
+        agreement=round(max(counted), 4) if counted else None,
+        weight=float(glimpse.weight * counts),
+        doubtful=doubtful,
+        warnings=intake.warnings + (_doubt(reader.view, counts),) * doubtful,
     )
-    return after, intake
+    return after_view(replace(state, kernels=tuple(kernels)), passed), intake
+
+
+def _glimpse(
+    state: State, reader: Reader, places: Ints, weight: float, guides: View | None
+) -> Glimpse:
+    """The sample through the map, with the guides if too few of its rows have a past."""
+    instances, reading = places[reader.sample.rows], reader.sampled
+    if (
+        guides is None
+        or guides.ids is None
+        or np.count_nonzero(state.last_seen[instances]) >= FEWEST
+    ):
+        return Glimpse(instances, reading, weight)
+    theirs = locate(state.ids, guides.ids)
+    known = np.flatnonzero(theirs >= 0)
+    readings = [reading, reader.map.read(guides.matrix[:][known])] if len(known) else [reading]
+    return Glimpse(np.append(instances, theirs[known]), joined(readings), weight)
+
+
+def _tests(
+    kernels: Sequence[BaseKernel],
+    reader: Reader,
+    glimpse: Glimpse,
+    rng: np.random.Generator,
+) -> list[Agreement]:
+    """The view's agreement with each kernel, on the instances that both have."""
+    h, gapped = glimpse.reading.h, np.flatnonzero(glimpse.reading.gaps[: len(reader.sample.rows)])
+    if kernels and len(gapped):
+        h = h.copy()
+        h[gapped] = reader.map.read(reader.sample.values[gapped], filler=rng).h
+    tests = []
+    for kernel in kernels:
+        common = np.flatnonzero(glimpse.reading.measured & (kernel.evidence[glimpse.instances] > 0))
+        common = common[sample_indices(len(common), AGREEMENT_ROWS, rng)]
+        tests.append(agreement(rows_of(kernel, glimpse.instances[common]).factor, h[common]))
+    return tests
+
+
+def _absent(
+    state: State, places: Ints, share: float, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """That share of the living instances that the view lacks, and of those that are gone."""
+    lacking = np.ones(len(state.ids), bool)
+    lacking[places] = False
+    living = state.living
+    first, second = (np.flatnonzero(lacking & which) for which in (living, ~living))
+    size = min(int(np.ceil(share * len(first))), 2 * AGREEMENT_ROWS)
+    return first[sample_indices(len(first), size, rng)], second
+
+
+def _empty_kernel(state: State) -> BaseKernel:
+    n = len(state.ids)
+    u, evidence = np.zeros((n, 0), np.float32), np.zeros(n, np.float32)
+    return BaseKernel(u, np.zeros(0), evidence, 0.0, 0, 0, False, oldest=state.views)
+
+
+def _clusters(state: State) -> int:
+    """The count that is asked for, or else in force."""
+    return state.settings.clusters or max(state.clustering.clusters if state.clustering else 0, 2)
 
 
 def _counted(kernels: Sequence[BaseKernel]) -> list[int]:
     return [kernel.newest for kernel in kernels if kernel.active]
-
-
-def _factor(view: Prepared, settings: Settings, rng: np.random.Generator) -> Floats:
-    if settings.kernel == "fourier":
-        return fourier_factor(view, settings.kept_rank, rng)
-    return (linear_factor if view.sparse else nystroem_factor)(view, settings.kept_rank, rng)
-
-
-def _alternate(
-    kernels: Sequence[BaseKernel], new: BaseKernel, settings: Settings, rng: np.random.Generator
-) -> tuple[list[BaseKernel], Convergence | None]:
-    """The published fusion. `kernels` are the consensus, which alone is active, then the bases."""
-    rank = settings.kept_rank
-    bases = [complete(base, new, rng) for base in kernels[1:]]
-    new = complete(new, kernels[0], rng) if kernels else new
-    known = np.any([kernel.evidence for kernel in (*kernels, new)], axis=0).astype(np.float32)
-    if len(bases) < settings.base_kernels:
-        bases = [mean_kernel([kernel], rank) for kernel in (*bases, new)]
-        consensus, convergence = mean_kernel(bases, rank, settings.lambda2), None
-    else:
-        (consensus, *bases), _, convergence = alternating_consensus(
-            bases, new, rank, settings.lambda1, settings.lambda2
-        )
-    return [
-        replace(kernel, evidence=known, mass=1.0, active=kernel is consensus)
-        for kernel in (consensus, *bases)
-    ], convergence
-
-
-def _fade(kernel: BaseKernel, settings: Settings) -> BaseKernel:
-    if settings.half_life is None:
-        return kernel
-    kept = 0.5 ** (1 / settings.half_life)
-    evidence = np.maximum(kernel.evidence * kept, LEAST_EVIDENCE) * (kernel.evidence > 0)
-    return replace(kernel, evidence=evidence, mass=max(kernel.mass * kept, LEAST_EVIDENCE))
-
-
-def _pad(kernel: BaseKernel, n: int) -> BaseKernel:
-    old = np.arange(len(kernel.u))
-    return replace(kernel, u=scatter(kernel.u, old, n), evidence=scatter(kernel.evidence, old, n))
 
 
 def _doubt(view: View, counts: bool) -> str:

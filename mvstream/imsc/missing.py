@@ -1,16 +1,40 @@
-"""Rows that one kernel lacks, filled from another that has them (section 4.5)."""
+"""Rows that a kernel lacks, rebuilt from their neighbours as published (section 4.5)."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from mvstream.imsc.state import BaseKernel
-from mvstream.numerics.blocks import Floats, Ints, fill_rows, sample_indices, unit_rows
+from mvstream.numerics.blocks import Floats, Mask, evenly, fill_rows, unit_rows
 from mvstream.numerics.neighbours import nearest
 
 NEIGHBOURS = 10
-REFERENCES = 4000
-"""Neighbours are sought among at most this many of the instances that both sides have."""
+"""The paper's k."""
+REFERENCES, REACH = 4000, 500
+"""Neighbours are sought among that many common instances, and a row is compared with this many."""
+
+
+def complete(kernel: BaseKernel, guide: BaseKernel) -> BaseKernel:
+    """The kernel with the rows that only the guide has filled."""
+    return replace(kernel, u=filled(kernel.u, kernel.evidence > 0, guide))
+
+
+def filled(values: Floats, known: Mask, guide: BaseKernel) -> Floats:
+    """The values, with the rows that are not known rebuilt from their neighbours in the guide."""
+    rows, common = (np.flatnonzero(which & (guide.evidence > 0)) for which in (~known, known))
+    if not len(rows) or not len(common):
+        return values
+    common = evenly(common, REFERENCES)
+    x, points = (unit_rows(guide.u[at] * guide.root) for at in (rows, common))
+    index, _ = nearest(x, points, min(NEIGHBOURS, len(common)), np.random.default_rng(0), REACH)
+    values, theirs = values.copy(), values[common]
+
+    def rebuild(block: slice) -> Floats:
+        weights = barycentric_weights(x[block], points[index[block]])
+        return (weights[:, None] @ theirs[index[block]])[:, 0]
+
+    values[rows] = fill_rows(rebuild, (len(rows), values.shape[1]), NEIGHBOURS * x.shape[1])
+    return values
 
 
 def barycentric_weights(x: Floats, around: Floats, alpha: float = 1.0) -> Floats:
@@ -24,41 +48,3 @@ def barycentric_weights(x: Floats, around: Floats, alpha: float = 1.0) -> Floats
     diagonal += alpha / 2 * diagonal.mean(axis=1, keepdims=True) + 1e-9
     weights = np.linalg.solve(gram, np.ones((*diagonal.shape, 1), gram.dtype))[..., 0]
     return weights / weights.sum(axis=1, keepdims=True)
-
-
-def reconstruct(
-    values: Floats, guide: BaseKernel, rows: Ints, common: Ints, rng: np.random.Generator
-) -> Floats:
-    """`values` at `rows`, from those at each row's neighbours among `common` in the guide."""
-    common = common[sample_indices(len(common), REFERENCES, rng)]
-    x, points = (
-        unit_rows(guide.u[at] * np.sqrt(guide.s, dtype=np.float32)) for at in (rows, common)
-    )
-    index, _ = nearest(x, points, min(NEIGHBOURS, len(common)), rng, reach=500)
-    known = values[common]
-
-    def fill(block: slice) -> Floats:
-        weights = barycentric_weights(x[block], points[index[block]])
-        return (weights[:, None] @ known[index[block]])[:, 0]
-
-    return fill_rows(fill, (len(rows), values.shape[1]), NEIGHBOURS * x.shape[1])
-
-
-def complete(kernel: BaseKernel, guide: BaseKernel, rng: np.random.Generator) -> BaseKernel:
-    """The kernel with the rows that the guide knows far better moved towards its reading of them.
-
-    A row that the kernel lacks is filled. A row that it has seen in few of its views is mixed with
-    the filled one, so that a late instance is not held for ever to the first guess about it.
-    """
-    ours, theirs = kernel.evidence, guide.evidence
-    share = np.float32(guide.mass / (kernel.mass + guide.mass))
-    deserved = theirs / np.maximum(ours + theirs, 1e-30)
-    weak = (ours == 0) & (theirs > 0) | (deserved > 2 * share)
-    common = np.flatnonzero((ours > 0) & (theirs > 0) & ~weak)
-    rows = np.flatnonzero(weak)
-    if not len(rows) or not len(common):
-        return kernel
-    mix = np.where(ours[rows] > 0, (deserved[rows] - share) / max(1 - share, 1e-6), 1)[:, None]
-    u = kernel.u.copy()
-    u[rows] += mix * (reconstruct(kernel.u, guide, rows, common, rng) - u[rows])
-    return replace(kernel, u=u)

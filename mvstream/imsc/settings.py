@@ -4,17 +4,22 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mvstream.errors import SettingsError
-from mvstream.limits import MAX_CLUSTERS
+from mvstream.limits import MAX_CLUSTERS, rank_for
 from mvstream.validation import bounded, validate
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Fixed by `init`, except `clusters`. None stands for a value worked out from the data."""
+    """`update` may change `clusters`, `half_life` and `retire_after`; `init` fixes the others.
 
-    clusters: int = bounded(2, 2, MAX_CLUSTERS)
+    None stands for a value worked out from the data, or for "never".
+    """
+
+    clusters: int | None = bounded(None, 2, MAX_CLUSTERS)
     seed: int = bounded(0, 0, 2**63 - 1)
     half_life: float | None = bounded(None, 0.1)
+    retire_after: int | None = bounded(None, 1)
+    values: Literal["auto", "plain", "counts", "sparse", "links"] = "auto"
     kernel: Literal["prepared", "fourier"] = "prepared"
     rank: int | None = bounded(None, 2, 4 * MAX_CLUSTERS)
     fusion: Literal["agreement", "alternating"] = "agreement"
@@ -26,10 +31,10 @@ class Settings:
     gamma: float = bounded(0.0, 0)
     labelling: Literal["best", "rotation"] = "best"
 
-    @property
-    def kept_rank(self) -> int:
-        """The cap on the rank of every kernel."""
-        return self.rank or min(max(64, 2 * self.clusters), 512)
+    def kept_rank(self, clusters: int = 0) -> int:
+        """The cap on the rank of every kernel. `clusters` is the count in force, if it was
+        found."""
+        return self.rank or rank_for(self.clusters or clusters)
 
     def __post_init__(self) -> None:
         validate(self)

@@ -6,8 +6,9 @@ cannot (exp, sorting, gathering), and makes results independent of the number of
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from threading import Lock
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -28,6 +29,26 @@ Result = TypeVar("Result")
 
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 _count = ContextVar("count", default=1)
+_blas_lock, _blas_limit = Lock(), ExitStack()
+_blas_users = 0
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so the first of overlapping calls sets it and the last
+    lifts it."""
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(threadpool_limits(1, user_api="blas"))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()
 
 
 @contextmanager
@@ -37,7 +58,7 @@ def threads(count: int | None = None) -> Iterator[None]:
     pool = ThreadPoolExecutor(count) if count > 1 else None
     tokens = _pool.set(pool), _count.set(count)
     try:
-        with threadpool_limits(1, user_api="blas"):
+        with _one_blas_thread():
             yield
     finally:
         _pool.reset(tokens[0])
@@ -118,3 +139,8 @@ def scatter(values: NDArray[Any], places: Ints, n: int, fill: int = 0) -> NDArra
 def sample_indices(n: int, size: int, rng: np.random.Generator) -> Ints:
     """At most `size` of range(n), drawn without replacement, rising."""
     return np.arange(n) if n <= size else np.sort(rng.choice(n, size, replace=False))
+
+
+def evenly(x: Any, count: int) -> Any:
+    """At most `count` rows of x, evenly spaced."""
+    return x if x.shape[0] <= count else x[np.linspace(0, x.shape[0] - 1, count).astype(np.intp)]

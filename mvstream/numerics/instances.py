@@ -7,10 +7,13 @@ from mvstream.numerics.blocks import Ints
 from mvstream.view import Ids, View
 
 
-def match_instances(known: Ids, named: bool, view: View) -> tuple[Ids, Ints]:
+def match_instances(
+    known: Ids, named: bool, view: View, strangers: bool = False
+) -> tuple[Ids, Ints]:
     """All instances, `known` first, and the place among them of each of the view's rows.
 
-    `named` tells whether `known` came from ids rather than from counting rows.
+    `named` tells whether `known` came from ids rather than from counting rows. A view with no
+    known id is refused, unless it may be all `strangers`.
     """
     rows = view.matrix.shape[0]
     if not len(known):
@@ -39,7 +42,7 @@ def match_instances(known: Ids, named: bool, view: View) -> tuple[Ids, Ints]:
         return known, np.arange(rows)
     places = locate(old, new)
     fresh = places < 0
-    if fresh.all():
+    if fresh.all() and not strangers:
         raise BadInputError(
             f"{view.name}: none of its ids, such as {_text(new[:1])[0].decode()!r}, is in the "
             f"earlier views, which have {_text(old[:1])[0].decode()!r}; check that it names the "

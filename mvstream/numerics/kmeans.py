@@ -1,8 +1,13 @@
-"""Lloyd's k-means, for anchors, search cells and starting labels."""
+"""Lloyd's k-means, for landmarks, anchors and search cells."""
 
 import numpy as np
 
-from mvstream.numerics.blocks import Floats, Ints, map_blocks, squared_norms
+from mvstream.numerics.blocks import Floats, Ints, map_blocks, sample_indices, squared_norms
+
+FEW_GROUPS = 48
+"""Up to this many groups, a matrix product sums them faster than sorting does."""
+FAR_SEEDS = 0.1
+"""The share of centres that start far from the others, as k-means++ would start them."""
 
 
 def nearest_centre(x: Floats, centres: Floats) -> Ints:
@@ -19,6 +24,8 @@ def nearest_centre(x: Floats, centres: Floats) -> Ints:
 
 def group_sums(x: Floats, labels: Ints, count: int) -> Floats:
     """The sum of the rows with each label, (count, d)."""
+    if count <= FEW_GROUPS:
+        return (labels == np.arange(count)[:, None]).astype(x.dtype) @ x
     sizes = np.bincount(labels, minlength=count)
     sums = np.zeros((count, x.shape[1]), x.dtype)
     starts = np.cumsum(sizes) - sizes
@@ -26,38 +33,39 @@ def group_sums(x: Floats, labels: Ints, count: int) -> Floats:
     return sums
 
 
-def lloyd(
-    x: Floats, centres: Floats, rounds: int, mass: Floats | None = None
-) -> tuple[Floats, Ints]:
+def group_means(x: Floats, labels: Ints, count: int, mass: Floats | None = None) -> Floats:
+    """The weighted mean of the rows with each label, or 0 if there are none; (count, d)."""
+    sums = group_sums(x if mass is None else x * mass[:, None], labels, count)
+    return (sums / np.maximum(np.bincount(labels, mass, count), 1e-30)[:, None]).astype(x.dtype)
+
+
+def lloyd(x: Floats, centres: Floats, rounds: int) -> tuple[Floats, Ints]:
     """Centres after at most `rounds` of Lloyd's algorithm, and the labels that they are means of.
 
     A centre that loses all its rows stays where it is.
     """
-    weighted = x if mass is None else x * mass[:, None]
     labels = np.full(len(x), -1)
     for _ in range(rounds):
         labels, before = nearest_centre(x, centres), labels
         if np.array_equal(labels, before):
             break
-        sizes = np.bincount(labels, mass, len(centres))[:, None]
-        means = group_sums(weighted, labels, len(centres)) / np.maximum(sizes, 1e-30)
-        centres = np.where(sizes > 0, means, centres).astype(x.dtype)
+        kept = np.bincount(labels, minlength=len(centres))[:, None] > 0
+        centres = np.where(kept, group_means(x, labels, len(centres)), centres)
     return centres, labels
 
 
-def spread_centres(x: Floats, count: int, rng: np.random.Generator, mass: Floats) -> Floats:
-    """Greedy k-means++ seeds (Arthur and Vassilvitskii 2007)."""
-    norms, trials = squared_norms(x), 2 + int(np.log(count))
-    gaps = np.full(len(x), 4 * norms.max() + 1)
-    chosen = []
-    for _ in range(count):
-        odds = np.cumsum(gaps * mass, dtype=np.float64)
-        tried = np.searchsorted(odds, rng.random(trials) * odds[-1])
-        after = np.clip(norms[tried, None] + norms - 2 * x[tried] @ x.T, 0, gaps)
-        best = (after @ mass).argmin()
-        gaps = after[best]
-        chosen.append(tried[best])
-    return x[chosen]
+def covering_centres(
+    x: Floats, count: int, rounds: int, rng: np.random.Generator
+) -> tuple[Floats, Ints]:
+    """k-means centres and their sizes. Some start at rows far from the rest, for small groups."""
+    if len(x) <= count:
+        return x, np.ones(len(x), np.intp)
+    spare = int(FAR_SEEDS * count)
+    seeds = x[sample_indices(len(x), count - spare, rng)]
+    gaps = squared_norms(x - seeds[nearest_centre(x, seeds)])
+    far = np.argsort(-(gaps**2) / rng.exponential(size=len(gaps)))[:spare]
+    centres, cells = lloyd(x, np.vstack([seeds, x[far]]), rounds)
+    return centres, np.bincount(cells, minlength=len(centres))
 
 
 def split_remainder(ranked: Floats, fewest: int) -> Floats:

@@ -6,10 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mvstream.numerics.blocks import Floats, fill_rows, inner, product, sum_blocks
+from mvstream.numerics.blocks import Floats, fill_rows, inner, product, sample_indices, sum_blocks
 
 NEGLIGIBLE = 1e-5
 """Eigenvalues under this share of the largest are float32 rounding."""
+AXES_ROWS = 10_000
+"""Enough rows for the principal axes of a few hundred columns."""
+SPARE_AXES = 16
+POWER_STEPS = 4
+"""A randomised SVD with these is close enough, although the spectra of words fall slowly."""
+EXACT_COLUMNS = 320
+"""Up to this many columns, or four for each axis, the covariance matrix is the faster way."""
 
 
 def leading_eigenpairs(
@@ -65,7 +72,7 @@ def principal_axes(x: Any, rank: int, rng: np.random.Generator) -> tuple[Floats,
     """
     n, d = x.shape
     mean = np.asarray(x.mean(axis=0, dtype=np.float64), np.float32)
-    if isinstance(x, np.ndarray) and d <= 4 * rank + 64:
+    if isinstance(x, np.ndarray) and d <= max(4 * rank, EXACT_COLUMNS):
         centred = x - mean
         variances, axes = leading_eigenpairs(inner(centred, centred) / n, rank)
         return mean, variances, axes.astype(np.float32)
@@ -74,8 +81,8 @@ def principal_axes(x: Any, rank: int, rng: np.random.Generator) -> tuple[Floats,
         left = left - left.mean(axis=0)
         return inner(x, left).astype(np.float32) if isinstance(x, np.ndarray) else x.T @ left
 
-    left = rng.standard_normal((n, min(rank + 16, n)), np.float32)
-    for _ in range(4):
+    left = rng.standard_normal((n, min(rank + SPARE_AXES, n)), np.float32)
+    for _ in range(POWER_STEPS):
         left = product(x, backward(left))
         left -= left.mean(axis=0)
         values, vectors = leading_eigenpairs(inner(left, left), left.shape[1])
@@ -83,3 +90,11 @@ def principal_axes(x: Any, rank: int, rng: np.random.Generator) -> tuple[Floats,
     right = backward(left)
     values, vectors = leading_eigenpairs(inner(right, right), rank)
     return mean, values / n, product(right, vectors / np.sqrt(values))
+
+
+def principal_scores(x: Floats, rank: int, rng: np.random.Generator) -> Floats:
+    """The rows of x on the principal axes of a sample of them."""
+    mean, _, axes = principal_axes(x[sample_indices(len(x), AXES_ROWS, rng)], rank, rng)
+    scores = product(x, axes)
+    scores -= mean @ axes
+    return scores

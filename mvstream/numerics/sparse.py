@@ -11,6 +11,13 @@ import numpy as np
 from mvstream.numerics.blocks import Floats, Ints, parallel
 
 RECTANGLE_VALUES = 1 << 18
+"""The values that one rectangle's product gathers: they stay in cache."""
+LEAST_FILL = 0.7
+"""A rectangle's shortest row is at least this share of its longest, which bounds the padding."""
+BATCH = 16
+"""Rectangles handed to a thread at a time."""
+DENSE_KEYS = 8
+"""With at most this many possible entries for each given, counting is faster than sorting."""
 
 
 @dataclass(frozen=True)
@@ -29,37 +36,55 @@ class SparseRows:
                 out[rows] = (values @ x.take(columns, axis=0, mode="clip"))[:, 0]
 
         count = len(self.rectangles)
-        list(parallel(multiply, [self.rectangles[at : at + 16] for at in range(0, count, 16)]))
+        list(
+            parallel(multiply, [self.rectangles[at : at + BATCH] for at in range(0, count, BATCH)])
+        )
         return out
 
 
-def sparse_rows(rows: Ints, columns: Ints, values: Floats, height: int, width: int) -> SparseRows:
+@dataclass(frozen=True)
+class SparseLayout:
+    """Rectangles that hold, in place of each value, its place in a list; −1 is padding."""
+
+    height: int
+    rectangles: tuple[tuple[Ints, Ints, Ints], ...]
+
+    def filled(self, values: Floats) -> SparseRows:
+        """The matrix with these values."""
+        padded = np.append(values, 0).astype(np.float32)
+        return SparseRows(self.height, tuple((r, c, padded[at]) for r, c, at in self.rectangles))
+
+
+def sparse_layout(rows: Ints, columns: Ints, places: Ints, height: int, width: int) -> SparseLayout:
     """Arrange entries, sorted by row, for products with about `width` vectors."""
     lengths = np.bincount(rows, minlength=height)
     starts = np.cumsum(lengths) - lengths
     order = np.argsort(-lengths, kind="stable")
     falling = -lengths[order]
-    columns, values = np.pad(columns, (0, 1)), np.pad(values, (0, 1)).astype(np.float32)
+    columns, places = np.append(columns, 0).astype(np.int32), np.append(places, -1).astype(np.int32)
     rectangles, done = [], 0
     while done < height:
         longest = max(lengths[order[done]], 1)
-        alike = np.searchsorted(falling, -0.7 * lengths[order[done]], side="right")
+        alike = np.searchsorted(falling, -LEAST_FILL * lengths[order[done]], side="right")
         chosen = order[done : min(alike, done + RECTANGLE_VALUES // (longest * width) + 1)]
         place = np.arange(longest)
         at = np.where(place < lengths[chosen, None], starts[chosen, None] + place, -1)
-        rectangles.append((chosen, columns[at], values[at][:, None]))
+        rectangles.append((chosen, columns[at], places[at][:, None]))
         done += len(chosen)
-    return SparseRows(height, tuple(rectangles))
+    return SparseLayout(height, tuple(rectangles))
 
 
 def sum_entries(rows: Ints, columns: Ints, values: Floats, n: int) -> tuple[Ints, Ints, Floats]:
     """Entries of a matrix with n columns, sorted by row, with repeats added up."""
     keys = rows.astype(np.int64) * n + columns
+    if values.ndim == 1 and keys.max(initial=0) < DENSE_KEYS * len(keys):
+        present = np.flatnonzero(np.bincount(keys))
+        return *np.divmod(present, n), np.bincount(keys, values)[present].astype(values.dtype)
     order = np.argsort(keys)
     keys = keys[order]
     starts = np.flatnonzero(np.diff(keys, prepend=-1))
     rows, columns = np.divmod(keys[starts], n)
-    return rows, columns, np.add.reduceat(values[order], starts)
+    return rows, columns, np.add.reduceat(values.take(order, axis=0), starts)
 
 
 def components(rows: Ints, columns: Ints, n: int) -> Ints:

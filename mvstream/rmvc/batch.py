@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvstream.errors import BadInputError, TooFewInstancesError
+from mvstream.factor.fit import Reading, joined
+from mvstream.factor.intake import fit_view
+from mvstream.numerics.blocks import map_blocks
 from mvstream.numerics.instances import match_instances
 from mvstream.numerics.stopwatch import Stopwatch
-from mvstream.rmvc.intake import Factor, take_in
 from mvstream.rmvc.joint import Joint, join
 from mvstream.rmvc.settings import Settings
 from mvstream.view import Ids, View, view_notes
@@ -39,30 +41,32 @@ def gather(
     ids: Ids = np.zeros(0, np.int64)
     named, filled = False, 0
     names: list[str] = []
-    factors: list[Factor] = []
+    readings: list[Reading] = []
     warnings, varying, places = [], [], []
     for view in views:
         watch.lap("read")
         ids, rows = match_instances(ids, named, view)
-        factor = take_in(view, settings, np.random.default_rng([settings.seed, len(factors), 1]))
-        notes = view_notes(view, named, constant=factor is None)
-        if factor is not None:
+        own = np.random.default_rng([settings.seed, len(readings), 1])
+        fitted = fit_view(view, settings.rank, settings.values, settings.kernel, own)
+        notes = [*view_notes(view, named, constant=fitted.reader is None), *fitted.notes]
+        if reader := fitted.reader:
+            width = max(reader.width, 2 * settings.rank)
+            readings.append(joined(map_blocks(reader.__getitem__, len(rows), width)))
             varying.append(len(names))
-            factors.append(factor)
             places.append(rows)
-            filled += factor.filled_cells
+            filled += int(readings[-1].gaps.sum())
         warnings += [f"{view.name}: {note}" for note in notes]
         names.append(view.name)
         named = named or view.ids is not None
         watch.lap("factor")
     if not names:
         raise BadInputError("there is no view to cluster; give at least one")
-    if not factors:
+    if not readings:
         raise TooFewInstancesError(
             f"{_title(tuple(names))}: every column is constant, so no instances can be told apart; "
             "give a view that varies"
         )
-    joint = join(factors, places, len(ids), settings.kernel == "prepared", rng)
+    joint = join(readings, places, len(ids), settings.kernel == "prepared", rng)
     return Batch(ids, tuple(names), varying, joint, filled, tuple(warnings))
 
 

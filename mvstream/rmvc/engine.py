@@ -1,33 +1,33 @@
 """Cluster a batch of views: factors, a graph, Eq. 7, a merge tree, a cut."""
 
 from collections.abc import Iterable
-from functools import partial
 
 import numpy as np
 
 from mvstream.errors import TooFewInstancesError
-from mvstream.numerics.blocks import Floats, Ints, Mask, squared_norms
-from mvstream.numerics.lowrank import orthonormalise
+from mvstream.factor.idle import idle_group, with_idle_axis
+from mvstream.graph.build import distinct_rows, mutual_edges, neighbour_graph
+from mvstream.graph.candidate import Candidate
+from mvstream.graph.count import find_count, vote
+from mvstream.graph.graph import Edges, Graph
+from mvstream.graph.nodes import fit_nodes, place_rows
+from mvstream.graph.noise import is_noise
+from mvstream.graph.partition import by_size, cut_into_pieces, partition
+from mvstream.graph.refine import refine
+from mvstream.graph.tree import keep_largest, merge_tree
+from mvstream.numerics.blocks import Floats, Ints, squared_norms, unit_rows
+from mvstream.numerics.lowrank import orthonormalise, principal_scores
 from mvstream.numerics.stopwatch import Stopwatch
 from mvstream.rmvc.batch import Batch, gather
-from mvstream.rmvc.count import vote
-from mvstream.rmvc.edges import (
-    Edges,
-    directions,
-    first_copies,
-    joint_edges,
-    mutual_edges,
-    with_copies,
-)
-from mvstream.rmvc.gross import outlier_scores, typical
-from mvstream.rmvc.joint import Joint, principal_scores
-from mvstream.rmvc.labels import by_size, keep_largest, refine
-from mvstream.rmvc.noise import SAMPLES, is_noise
-from mvstream.rmvc.result import Candidate, Result
+from mvstream.rmvc.joint import Joint
+from mvstream.rmvc.outliers import outlier_scores, typical
+from mvstream.rmvc.result import Result
 from mvstream.rmvc.settings import Settings
 from mvstream.rmvc.solver import Solution, kernel_rows, minimise
-from mvstream.rmvc.tree import merge_tree
 from mvstream.view import View
+
+COPY_WEIGHT = 0.25
+"""Of the edge that ties a row to the first that it is a copy of: about an ordinary edge's."""
 
 
 def cluster_views(views: Iterable[View], settings: Settings) -> Result:
@@ -38,8 +38,10 @@ def cluster_views(views: Iterable[View], settings: Settings) -> Result:
     x = principal_scores(joint.h, max(settings.rank, settings.basis), rng)
     leading = x[:, : settings.basis]
     kernels = kernel_rows(joint, orthonormalise(leading / np.sqrt(squared_norms(leading.T))))
-    first = first_copies(x, rng)
-    distinct = np.flatnonzero(first == np.arange(len(x)))
+    everyone = np.ones(len(x), bool)
+    idle = idle_group(joint.blank, everyone)
+    x = unit_rows(x) if idle is None else with_idle_axis(unit_rows(x), idle)
+    distinct, node = distinct_rows(x)
     if len(distinct) < (settings.clusters or 2):
         raise TooFewInstancesError(
             f"{batch.title}: only {len(distinct)} distinct instances, too few for "
@@ -47,24 +49,26 @@ def cluster_views(views: Iterable[View], settings: Settings) -> Result:
         )
     watch.lap("join")
 
-    looks_random = partial(_looks_random, x, joint, first, rng.spawn(1)[0])
-    structured = not looks_random(np.ones(len(x), bool))
+    structured = idle is not None or not is_noise(joint.scores, rng.spawn(1)[0])
     watch.lap("noise")
-    edges = with_copies(_edges(x, joint, distinct, settings, rng), first)
+    graph = _graph(x, joint, distinct, node, settings, rng)
     watch.lap("graph")
-    solution = minimise(kernels, edges, settings)
+    solution = minimise(kernels, _between_rows(graph.edges, distinct, node), settings)
     watch.lap("solve")
 
     labels: Ints = np.zeros(len(x), np.intp)
     candidates: tuple[Candidate, ...] = ()
     if structured or settings.clusters:
-        tree = merge_tree(edges, solution.beta, first, rng)
-        candidates = vote(tree, looks_random) if structured else ()
-        count = settings.clusters or candidates[0].clusters
-        labels = by_size(refine(keep_largest(tree.cut(count), count, x), edges, first))
-        if tree.parts > count:
+        beta = np.ones(len(graph.edges.p))
+        links = graph.edges.p != graph.edges.q
+        beta[links] = solution.beta[: links.sum()]
+        placed = np.flatnonzero(joint.present.any(axis=1) | (False if idle is None else idle))
+        labels, candidates, parts = _labels(x, placed, graph, node, beta, settings, rng)
+        labels = np.argsort(by_size(labels))[labels]
+        candidates = candidates if structured else ()
+        if parts > (count := labels.max() + 1):
             warnings.append(
-                f"the instances fall into {tree.parts} separate groups, more than the {count} "
+                f"the instances fall into {parts} separate groups, more than the {count} "
                 "clusters asked for; whole groups were joined"
             )
     if not structured:
@@ -72,7 +76,7 @@ def cluster_views(views: Iterable[View], settings: Settings) -> Result:
         warnings.append(f"found no structure: the data cannot be told from noise, so {outcome}")
     if not solution.converged:
         warnings.append(f"the solver had not converged after {settings.rounds} rounds")
-    if unseen := int((~joint.present.any(axis=1)).sum()):
+    if unseen := int(np.sum(~joint.present.any(axis=1) & (True if idle is None else ~idle))):
         warnings.append(f"instances absent from every view, whose labels are guesses: {unseen}")
     alpha, scores = _weights_and_scores(batch, solution, labels)
     watch.lap("label")
@@ -94,26 +98,59 @@ def cluster_views(views: Iterable[View], settings: Settings) -> Result:
     )
 
 
-def _looks_random(
-    x: Floats, joint: Joint, first: Ints, rng: np.random.Generator, rows: Mask
-) -> bool:
-    """A row that is a tenth of those chosen is structure. Predicted rows are a last resort."""
-    copies = np.bincount(first[rows])
-    if copies.max() > rows.sum() / 10:
-        return False
-    distinct = np.flatnonzero(copies)
-    whole = distinct[~joint.predicted[distinct].any(axis=1)]
-    return is_noise(x, whole if len(whole) >= SAMPLES[0] else distinct, rng)
-
-
-def _edges(
-    x: Floats, joint: Joint, distinct: Ints, settings: Settings, rng: np.random.Generator
-) -> Edges:
-    k = settings.neighbours_for(len(distinct))
+def _graph(
+    x: Floats,
+    joint: Joint,
+    distinct: Ints,
+    node: Ints,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Graph:
+    """The graph of the distinct rows, whose edges are ε in Eq. 7."""
+    k, mass = settings.neighbours_for(len(distinct)), np.bincount(node).astype(np.float32)
+    points = x if len(distinct) == len(x) else x[distinct]
     if settings.graph == "joint":
-        return joint_edges(directions(x if len(distinct) == len(x) else x[distinct]), k, rng)
+        return neighbour_graph(points, mass, k, rng, sharp=True)
     views = [joint.h[distinct, own] for own in joint.columns]
-    return mutual_edges(views, joint.present[distinct], k, rng)
+    return Graph(points, mass, mutual_edges(views, joint.present[distinct], k, rng))
+
+
+def _between_rows(edges: Edges, distinct: Ints, node: Ints) -> Edges:
+    """The edges between the distinct rows, and then one from each copy to its first."""
+    links, copies = edges.p != edges.q, np.delete(np.arange(len(node)), distinct)
+    return Edges(
+        np.concatenate([distinct[edges.p[links]], distinct[node[copies]]], dtype=np.int32),
+        np.concatenate([distinct[edges.q[links]], copies], dtype=np.int32),
+        np.concatenate([edges.weight[links], np.full(len(copies), COPY_WEIGHT)], dtype=np.float32),
+    )
+
+
+def _labels(
+    x: Floats,
+    placed: Ints,
+    graph: Graph,
+    node: Ints,
+    beta: Floats,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> tuple[Ints, tuple[Candidate, ...], int]:
+    """Each row's cluster, the candidate counts, and the parts that the rows fall into."""
+    if settings.labelling == "tree":
+        tree = merge_tree(graph.edges, len(graph.mass), beta)
+        candidates = vote(graph, tree)
+        count = settings.clusters or candidates[0].clusters
+        labels = refine(graph, keep_largest(graph, tree.cut(count), count))
+        return labels[node], candidates, int(tree.clusters[-1])
+    candidates = find_count(x.__getitem__, placed, rng)
+    count = settings.clusters or candidates[0].clusters
+    nodes = fit_nodes(
+        x.__getitem__, placed if len(placed) > count else np.arange(len(x)), count, None, rng
+    )
+    on_nodes = partition(nodes, cut_into_pieces(nodes.graph, count, rng), count)
+    found = place_rows(
+        nodes, x.__getitem__, len(x), on_nodes, np.zeros((len(on_nodes), 0), np.float32)
+    )
+    return found.labels, candidates, nodes.graph.parts
 
 
 def _weights_and_scores(batch: Batch, solution: Solution, labels: Ints) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""The views' factors side by side, with absent and gross rows predicted from the other views."""
+"""The views' factors side by side, with absent and gross rows filled from the other views."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -7,27 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mvstream.numerics.blocks import (
-    Floats,
-    Ints,
-    Mask,
-    fill_rows,
-    map_blocks,
-    product,
-    sample_indices,
-    squared_norms,
-)
-from mvstream.numerics.lowrank import principal_axes
-from mvstream.numerics.neighbours import smallest
-from mvstream.rmvc.gross import over_fence
-from mvstream.rmvc.intake import Factor
+from mvstream.factor.fill import FITTING_ROWS, ridge_slopes
+from mvstream.factor.fit import Reading
+from mvstream.factor.outliers import EXPECTATION_ROWS, PREDICTORS, fit_expectation
+from mvstream.numerics.blocks import Floats, Ints, Mask, evenly, fill_rows, product, sample_indices
+from mvstream.numerics.lowrank import AXES_ROWS, principal_axes
 
-SAMPLE_ROWS = 10_000
-DONORS = 2048
-NEAREST_DONORS = 8
-SURPRISE_RANK = 64
-RIDGE = 0.02
-"""A direction with this share of the strongest one's variance counts as half expected."""
+NOISE_ROWS = 20_000
+"""The rows whose linear scores are kept for the test of noise."""
+FEWEST_WHOLE = 400
+"""With this many instances that are in every view, that test leaves the others out."""
 
 
 @dataclass(frozen=True)
@@ -41,38 +30,45 @@ class Joint:
     present: Mask
     """(n, m)."""
     grossness: Floats
-    """(n, m), above 1 for a gross row."""
-    predicted: Mask
-    """(n, m), the rows of `h` that are not the view's own."""
+    """(n, m), above 1 for a row that is isolated in its view, or unlike its other views."""
+    blank: Mask
+    """(n,), the instances that have given blank rows and no others."""
+    scores: Floats
+    """Some instances' linear scores in all views."""
 
 
 def join(
-    factors: list[Factor], places: list[Ints], n: int, screen: bool, rng: np.random.Generator
+    readings: list[Reading], places: list[Ints], n: int, screen: bool, rng: np.random.Generator
 ) -> Joint:
-    """Put each factor's rows at their places. `factors` is emptied, to free memory on the way.
+    """Put each view's rows at their places. `readings` is emptied, to free memory on the way.
 
-    With `screen`, rows at odds with their other views count as gross too.
-    A gross row is replaced only if at least half of its instance's views are not gross. Otherwise
-    there is little to replace it from, and it may well belong to a small, distant cluster.
+    With `screen`, gross rows are replaced too, if at least half of their instance's views are not
+    gross. Otherwise there is little to replace them from.
     """
-    bounds = np.cumsum([0, *(factor.h.shape[1] for factor in factors)])
+    bounds = np.cumsum([0, *(reading.h.shape[1] for reading in readings)])
     columns = tuple(slice(int(start), int(stop)) for start, stop in pairwise(bounds))
-    h = np.zeros((n, bounds[-1]), np.float32)
-    present = np.zeros((n, len(factors)), bool)
-    isolation, remoteness = np.zeros((2, *present.shape), np.float32)
+    h, blank = np.zeros((n, bounds[-1]), np.float32), np.zeros(n, bool)
+    present = np.zeros((n, len(readings)), bool)
+    grossness, scores = np.zeros(present.shape, np.float32), []
     for v, rows in enumerate(places):
-        factor = factors.pop(0)
-        h[rows, columns[v]], present[rows, v] = factor.h, factor.present
-        isolation[rows, v], remoteness[rows, v] = factor.isolation, factor.remoteness
+        reading = readings.pop(0)
+        h[rows, columns[v]], present[rows, v] = reading.h, reading.measured
+        grossness[rows, v] = reading.isolation * screen
+        blank[rows] |= reading.blank
+        scores.append(np.zeros((n, reading.scores.shape[1]), np.float32))
+        scores[-1][rows] = reading.scores
 
-    plain = present & (np.maximum(isolation, remoteness) <= 1)
-    oddness = np.maximum(isolation, _surprise(h, columns, plain, rng)) if screen else isolation
-    grossness = np.maximum(oddness, remoteness)
-    gross = grossness > 1
-    doubted = gross & (2 * gross.sum(axis=1) <= present.sum(axis=1))[:, None]
-    company = np.where(oddness > 1, np.int8(5), np.int8(3)) * gross
-    predicted = _predict(h, columns, doubted | ~present, company, rng)
-    return Joint(h, columns, present, np.where(predicted, grossness, oddness), predicted)
+    if len(columns) > 1:
+        if screen:
+            surprise = _surprise(h, columns, scores, present & (grossness <= 1), rng)
+            grossness = np.maximum(grossness, surprise)
+        gross = grossness > 1
+        doubted = gross & (2 * gross.sum(axis=1) <= present.sum(axis=1))[:, None]
+        _fill(h, columns, present & ~doubted, rng)
+    whole = np.flatnonzero(present.all(axis=1))
+    tested = whole if len(whole) >= FEWEST_WHOLE else np.flatnonzero(present.any(axis=1))
+    linear = np.hstack([each[evenly(tested, NOISE_ROWS)] for each in scores])
+    return Joint(h, columns, present, grossness, blank & ~present.any(axis=1), linear)
 
 
 def by_column(values: NDArray[Any], columns: tuple[slice, ...]) -> NDArray[Any]:
@@ -80,69 +76,73 @@ def by_column(values: NDArray[Any], columns: tuple[slice, ...]) -> NDArray[Any]:
     return np.repeat(values, [own.stop - own.start for own in columns], axis=1)
 
 
-def principal_scores(h: Floats, rank: int, rng: np.random.Generator) -> Floats:
-    """The rows of h on its principal axes."""
-    mean, _, axes = principal_axes(h[sample_indices(len(h), SAMPLE_ROWS, rng)], rank, rng)
-    scores = product(h, axes)
-    scores -= mean @ axes
-    return scores
+@dataclass(frozen=True)
+class _Others:
+    """Each instance's place among the leading axes of all views, as any one view's others give
+    it."""
+
+    h: Floats
+    columns: tuple[slice, ...]
+    known: Mask
+    axes: Floats
+    total: Floats
+
+    def without(self, view: int, rows: Ints | slice) -> Floats:
+        own = self.columns[view]
+        return (
+            self.total[rows] - (self.h[rows, own] @ self.axes[own]) * self.known[rows, view, None]
+        )
+
+    def have(self, view: int) -> Mask:
+        """The instances that another view knows."""
+        return self.known.sum(axis=1) > self.known[:, view]
+
+
+def _others(
+    h: Floats, columns: tuple[slice, ...], known: Mask, rank: int, rng: np.random.Generator
+) -> _Others:
+    def masked(rows: Ints | slice) -> Floats:
+        return h[rows] if known[rows].all() else h[rows] * by_column(known[rows], columns)
+
+    axes = principal_axes(masked(sample_indices(len(h), AXES_ROWS, rng)), rank, rng)[2]
+    total = fill_rows(lambda rows: masked(rows) @ axes, (len(h), axes.shape[1]), h.shape[1])
+    return _Others(h, columns, known, axes, total)
 
 
 def _surprise(
-    h: Floats, columns: tuple[slice, ...], known: Mask, rng: np.random.Generator
+    h: Floats,
+    columns: tuple[slice, ...],
+    scores: list[Floats],
+    known: Mask,
+    rng: np.random.Generator,
 ) -> Floats:
-    """The residuals of probabilistic PCA over their fences, in each instance's worst view only.
+    """How unlike each row is to what its other views suggest, in each instance's worst view only.
 
-    They show a row that is ordinary in its own view but does not go with the others.
+    A wrong row makes the instance's other rows look a little wrong too.
     """
-    chosen = sample_indices(len(h), SAMPLE_ROWS, rng)
-    sample = h[chosen] * by_column(known[chosen], columns)
-    _, variances, axes = principal_axes(sample, SURPRISE_RANK, rng)
-    back = (axes * variances / (variances + RIDGE * variances.max(initial=0))).T.astype(np.float32)
+    others, ratios = _others(h, columns, known, PREDICTORS, rng), np.zeros(known.shape, np.float32)
+    for v, z in enumerate(scores):
+        judged = known[:, v] & others.have(v)
+        some = evenly(np.flatnonzero(judged), EXPECTATION_ROWS)
+        if expectation := fit_expectation(others.without(v, some), z[some]):
 
-    def residuals(rows: slice) -> Floats:
-        x = h[rows] * by_column(known[rows], columns)
-        x -= x @ axes @ back
-        return np.sqrt(_view_squares(x, columns)) * known[rows]
+            def surprise(
+                rows: slice, v: int = v, z: Floats = z, model: Any = expectation
+            ) -> Floats:
+                return model.judge(others.without(v, rows), z[rows])[0][:, None]
 
-    ratios = np.column_stack(
-        [over_fence(view, 2) for view in fill_rows(residuals, known.shape, h.shape[1]).T]
-    )
+            ratios[:, v] = judged * fill_rows(surprise, (len(h), 1), 2 * PREDICTORS)[:, 0]
     return ratios * (ratios == ratios.max(axis=1, keepdims=True))
 
 
-def _predict(
-    h: Floats, columns: tuple[slice, ...], unknown: Mask, company: Ints, rng: np.random.Generator
-) -> Mask:
-    """Overwrite unknown rows with a mean of the donors nearest in the known views; tell which.
-
-    `company` is 0 but for gross rows. Such a row stays if that many of its donors are gross in the
-    same view: gross rows that also lie together in the other views are a cluster, not an accident.
-    """
-    incomplete = np.flatnonzero(unknown.any(axis=1))
-    chosen = sample_indices(len(h), DONORS, rng)
-    has = ~unknown[chosen]
-    donors = h[chosen] * by_column(has, columns)
-    squares = _view_squares(donors, columns)
-    squares += ~has * squares.sum(axis=0) / np.maximum(has.sum(axis=0), 1)
-    right = np.vstack([-2 * donors.T, squares.T, np.ones(len(chosen), np.float32)])
-    count = min(NEAREST_DONORS, len(chosen))
-    trust = 1 / np.arange(1, count + 1, dtype=np.float32)
-    predicted = unknown.copy()
-
-    def fill(part: slice) -> None:
-        rows = incomplete[part]
-        known = h[rows] * by_column(~unknown[rows], columns)
-        left = np.column_stack([known, ~unknown[rows], squared_norms(known)])
-        near, _ = smallest(left @ right, count)
-        alike = (company[chosen[near]] > 0) & (chosen[near] != rows[:, None])[:, :, None]
-        predicted[rows] &= (company[rows] == 0) | (alike.sum(axis=1) < company[rows])
-        guess = trust @ donors[near] / by_column(trust @ has[near] + 1e-9, columns)
-        h[rows] = np.where(by_column(predicted[rows], columns), guess, h[rows])
-
-    map_blocks(fill, len(incomplete), max(len(chosen), count * h.shape[1]))
-    return predicted
-
-
-def _view_squares(x: Floats, columns: tuple[slice, ...]) -> Floats:
-    return np.column_stack([squared_norms(x[:, own]) for own in columns])
+def _fill(h: Floats, columns: tuple[slice, ...], known: Mask, rng: np.random.Generator) -> None:
+    """Overwrite the rows that are not known with the other views as the guide."""
+    if known.all():
+        return
+    others = _others(h, columns, known, max(own.stop - own.start for own in columns), rng)
+    for v, own in enumerate(columns):
+        guided = others.have(v)
+        if len(rows := np.flatnonzero(~known[:, v] & guided)):
+            common = evenly(np.flatnonzero(known[:, v] & guided), FITTING_ROWS)
+            slopes = ridge_slopes(others.without(v, common), h[common, own])
+            h[rows, own] = product(others.without(v, rows), slopes)

@@ -5,17 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from mvstream.graph.candidate import Candidate
 from mvstream.numerics.blocks import Floats, Ints, Mask
 from mvstream.view import Ids
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A number of clusters that the data supports."""
-
-    clusters: int
-    vote: float
-    """Its support, as a share of that of all the candidates."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,9 @@ from typing import Literal
 from mvstream.limits import MAX_CLUSTERS
 from mvstream.validation import bounded, validate
 
+FEWEST_NEIGHBOURS, MOST_NEIGHBOURS, EDGES = 10, 25, 600_000
+"""The neighbours of each row fall from the most to the fewest as the edges pass that number."""
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -13,18 +16,20 @@ class Settings:
 
     clusters: int | None = bounded(None, 2, MAX_CLUSTERS)
     seed: int = bounded(0, 0, 2**63 - 1)
+    values: Literal["auto", "plain", "counts", "sparse", "links"] = "auto"
     kernel: Literal["prepared", "linear"] = "prepared"
     rank: int = bounded(64, 2, 4 * MAX_CLUSTERS)
     basis: int = bounded(16, 2, 4 * MAX_CLUSTERS)
     graph: Literal["joint", "mutual"] = "joint"
     neighbours: int | None = bounded(None, 1, 1000)
     fusion: float = bounded(2.0, 0, 1e4)
+    labelling: Literal["best", "tree"] = "best"
     tolerance: float = bounded(1e-6, 0)
     rounds: int = bounded(50, 1, 10_000)
 
     def neighbours_for(self, n: int) -> int:
         """k for n distinct rows: many steady a small graph, and a large one needs only few."""
-        return self.neighbours or min(max(600_000 // n, 10), 25)
+        return self.neighbours or min(max(EDGES // n, FEWEST_NEIGHBOURS), MOST_NEIGHBOURS)
 
     def __post_init__(self) -> None:
         validate(self)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mvstream.graph.graph import Edges
 from mvstream.numerics.blocks import (
     Floats,
     fill_rows,
@@ -17,14 +18,23 @@ from mvstream.numerics.blocks import (
     map_blocks,
     squared_norms,
 )
-from mvstream.numerics.sparse import SparseRows, sparse_rows
-from mvstream.rmvc.edges import Edges
-from mvstream.rmvc.gross import typical
+from mvstream.numerics.sparse import SparseRows, sparse_layout
 from mvstream.rmvc.joint import Joint, by_column
+from mvstream.rmvc.outliers import typical
 from mvstream.rmvc.settings import Settings
 
 DESCENT_STEPS = 3
 """Conjugate gradient steps in a round. Any number lowers Eq. 7."""
+EDGE_GAMMA = 0.01
+"""γ2 is this share of the median squared edge length: β then contrasts strongly, and stays
+finite."""
+LEAST_GAMMAS = 1e-3, 1e-9
+"""γ1 and γ2 are at least these shares of a kernel row's squared length, for data without noise."""
+CHARGE, CHARGE_POWER = 16, 4
+"""A row just at its fence is charged this many γ1, which makes it an outlier by α too. The power
+leaves the rows well within the fence uncharged."""
+MOST_GROSSNESS, USUAL_CHARGES = 20, 3
+"""Grossness counts up to the first, and a charge starts at this many times the view's median."""
 
 
 @dataclass(frozen=True)
@@ -85,9 +95,11 @@ def minimise(kernels: KernelRows, edges: Edges, settings: Settings) -> Solution:
     z = kernels.weighted_sum(np.full((n, m), 1 / m, np.float32))
     residuals = kernels.residuals(z)
     size = float((kernels.to_basis**2).sum() / m)
-    gamma1 = np.maximum(typical(residuals, present), np.float32(1e-3 * size))
+    gamma1 = np.maximum(typical(residuals, present), np.float32(LEAST_GAMMAS[0] * size))
     gaps = edge_gaps(z, edges)
-    gamma2 = max(0.01 * float(typical(gaps[:, None], gaps[:, None] > 0)[0]), 1e-9 * size)
+    gamma2 = max(
+        EDGE_GAMMA * float(typical(gaps[:, None], gaps[:, None] > 0)[0]), LEAST_GAMMAS[1] * size
+    )
     charge = gamma1 * gross_charge(kernels.joint)
     pull = edges.weight * np.float32(settings.fusion * m * n / 2 / (edges.weight.sum() + 1e-20))
     adjacency = _adjacency(edges, n, z.shape[1])
@@ -113,10 +125,11 @@ def minimise(kernels: KernelRows, edges: Edges, settings: Settings) -> Solution:
 def gross_charge(joint: Joint) -> Floats:
     """What a row's squared residual gains, in units of γ1, for being much grosser than most.
 
-    A gross row has been replaced or shortened, so its kernel row does not show how far off it was.
+    A gross row has been replaced, or flattened by the kernel, so its kernel row does not show how
+    far off it was.
     """
-    powers = np.minimum(joint.grossness, 20) ** 4
-    return 16 * np.maximum(powers - 3 * typical(powers, joint.present), 0)
+    powers = np.minimum(joint.grossness, MOST_GROSSNESS) ** CHARGE_POWER
+    return CHARGE * np.maximum(powers - USUAL_CHARGES * typical(powers, joint.present), 0)
 
 
 def descend(z: Floats, diagonal: Floats, links: SparseRows, target: Floats) -> Floats:
@@ -153,17 +166,8 @@ def edge_gaps(z: Floats, edges: Edges) -> Floats:
 
 
 def _adjacency(edges: Edges, n: int, width: int) -> Callable[[Floats], SparseRows]:
-    """From edge weights to the symmetric matrix of them. Only the weights change between rounds.
-
-    The matrix is laid out once, with the bits of each edge's number where its weight belongs.
-    """
-    rows, columns = np.append(edges.p, edges.q), np.append(edges.q, edges.p)
-    numbers = np.tile(np.arange(1, len(edges.p) + 1, dtype=np.int32), 2).view(np.float32)
-    order = np.argsort(rows)
-    layout = sparse_rows(rows, columns[order], numbers[order], n, width).rectangles
-
-    def weighted(weights: Floats) -> SparseRows:
-        padded = np.append(np.float32(0), weights)
-        return SparseRows(n, tuple((r, c, padded.take(at.view(np.int32))) for r, c, at in layout))
-
-    return weighted
+    """From edge weights to the symmetric matrix of them. It is laid out once, for all the
+    rounds."""
+    rows, columns, edge = edges.both_ways()
+    layout = sparse_layout(rows, columns, edge, n, width)
+    return layout.filled

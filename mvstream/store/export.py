@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import h5py
 import numpy as np
@@ -35,7 +35,7 @@ def _csv(file: BinaryIO, checkpoint: Checkpoint) -> None:
 
 
 def _npz(file: BinaryIO, checkpoint: Checkpoint) -> None:
-    np.savez(file, ids=public_ids(checkpoint.state.ids), **vars(checkpoint.clustering))
+    np.savez(file, ids=public_ids(checkpoint.state.ids), **_arrays(checkpoint))
 
 
 def _hdf5(file: BinaryIO, checkpoint: Checkpoint) -> None:
@@ -44,7 +44,7 @@ def _hdf5(file: BinaryIO, checkpoint: Checkpoint) -> None:
     with h5py.File(image, "w") as root:
         utf8 = h5py.string_dtype("utf-8", ids.itemsize)
         root["ids"] = ids.view(utf8) if ids.dtype.kind == "S" else ids
-        root.update(vars(checkpoint.clustering))
+        root.update(_arrays(checkpoint))
     file.write(image.getbuffer())
 
 
@@ -77,3 +77,9 @@ _WRITERS: dict[str, Callable[[BinaryIO, Checkpoint], None]] = {
     ".h5": _hdf5,
     ".hdf5": _hdf5,
 }
+
+
+def _arrays(checkpoint: Checkpoint) -> dict[str, Any]:
+    return {
+        name: vars(checkpoint.clustering)[name] for name in ("embedding", "labels", "confidence")
+    }

@@ -48,6 +48,7 @@ class Absorbed(Step):
     new_instances: int
     missing_instances: int
     filled_cells: int
+    outliers: int = 0
     agreement: float | None
     weight: float
     doubtful: bool

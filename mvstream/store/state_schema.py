@@ -11,18 +11,50 @@ Tests fail until all three are done.
 """
 
 import json
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, replace
 
+import numpy as np
+
+from mvstream.graph.candidate import Candidate
 from mvstream.imsc.settings import Settings
-from mvstream.imsc.state import BaseKernel, Clustering, State
+from mvstream.imsc.state import (
+    FIRM,
+    LEAST_PATIENCE,
+    BaseKernel,
+    Clustering,
+    Roster,
+    State,
+    Suspects,
+    new_roster,
+)
 from mvstream.store.tree import Layout, Tree, from_tree, to_tree
 
-KERNEL = Layout(BaseKernel, values=("u", "s", "evidence", "mass", "views", "newest", "active"))
-CLUSTERING = Layout(Clustering, values=("embedding", "labels", "confidence"))
+SUSPECTS = Layout(Suspects, values=("rows", "factor", "evidence", "odds"))
+KERNEL = Layout(
+    BaseKernel,
+    values=(
+        *("u", "s", "evidence", "mass", "views", "newest", "active"),
+        *("oldest", "streak", "firmness", "labels"),
+    ),
+    groups={"suspects": SUSPECTS},
+    optional=("suspects", "labels"),
+)
+ROSTER = Layout(Roster, values=("held", "alive", "width", "apart", "twin", "alike"))
+CLUSTERING = Layout(
+    Clustering,
+    values=(
+        *("embedding", "labels", "confidence", "since", "previous"),
+        *("view", "leader", "asked", "open_votes"),
+    ),
+    groups={"roster": ROSTER},
+    sequences={"candidates": Layout(Candidate, values=("clusters", "vote"))},
+)
 STATE = Layout(
     State,
-    values=("views", "ids", "named", "settled"),
+    values=(
+        *("views", "ids", "named", "settled"),
+        *("last_seen", "outlier_score", "patience", "structured"),
+    ),
     groups={"clustering": CLUSTERING},
     sequences={"kernels": KERNEL},
     optional=("clustering",),
@@ -33,10 +65,48 @@ BULK = ("/kernels",)
 
 
 def from_version1(tree: Tree) -> Tree:
-    """A tree of format 1, with all that format 2 adds. What is in `BULK` may be empty."""
-    new_settings: dict[str, Any] = {}
-    settings = new_settings | json.loads(tree["settings"])
-    return tree | {"settings": json.dumps(settings), "settled": True}
+    """A tree of format 1, with all that format 2 adds. What is in `BULK` may be empty.
+
+    Format 1 did not record when instances were seen or labelled, so both date from its last view.
+    """
+    settings = {"retire_after": None, "values": "auto"} | json.loads(tree["settings"])
+    views, labels, count = tree["views"], tree["labels"], settings["clusters"]
+    sizes = np.bincount(labels, minlength=count)
+    roster = replace(new_roster(count), held=sizes, alive=sizes > 0)
+    kernels = _kernels_from_version1(tree["kernels"], settings["fusion"])
+    return tree | {
+        "settings": json.dumps(settings),
+        "settled": True,
+        "last_seen": (views * tree["embedding"].any(axis=1)).astype(np.int32),
+        "outlier_score": np.zeros(len(labels), np.float32),
+        "patience": float(LEAST_PATIENCE),
+        "structured": True,
+        "kernels": kernels,
+        "since": np.full(len(labels), views, np.int32),
+        "previous": np.full(len(labels), -1, np.int32),
+        "view": views,
+        "leader": next((k["oldest"] for k in kernels.values() if k["firmness"]), 0),
+        "asked": count,
+        "open_votes": 0,
+        "roster": to_tree(ROSTER, roster),
+        "candidates": {},
+    }
+
+
+def _kernels_from_version1(kernels: Tree, fusion: str) -> Tree:
+    """The kernel that led, by format 1's rule, becomes the first and the firm one.
+
+    That was the oldest of several views, unless another had over twice its mass.
+    """
+    ordered = [kernels[str(number)] for number in range(len(kernels))]
+    masses = [k["mass"] * (k["views"] > 1 and fusion == "agreement") for k in ordered]
+    leaders = [at for at, mass in enumerate(masses) if mass and 2 * mass >= max(masses)][:1]
+    places = leaders + [at for at in range(len(ordered)) if at not in leaders]
+    return {
+        str(number): ordered[at]
+        | {"oldest": at + 1, "streak": 0, "firmness": FIRM * (at in leaders)}
+        for number, at in enumerate(places)
+    }
 
 
 def state_tree(state: State) -> Tree:

@@ -69,7 +69,7 @@ class Draft:
         step = Absorbed(
             view=state.views,
             stream=self.history.stream,
-            clusters=state.settings.clusters,
+            clusters=state.settings.clusters or 0,
             measured=view.time,
             alerts=tuple(alerts),
             stages={"read": round(reading, SECONDS_DECIMALS)} | told.pop("seconds"),
@@ -111,26 +111,26 @@ class Draft:
             view=self.state.views,
             name=_as_options(self.changed_by(adjustments)),
             stream=self.history.stream,
-            clusters=self.state.settings.clusters,
+            clusters=self.state.settings.clusters or 0,
         )
         start = time.perf_counter() - last.seconds
         try:
-            state, outcome = cluster(
-                _adjusted(self.state, adjustments), adjustments.get("clusters")
-            )
+            state, outcome = cluster(_adjusted(self.state, adjustments))
         except TooFewInstancesError as error:
             raise TooFewInstancesError(f"{last.name}: {error}") from None
         when = last.measured if isinstance(last, Absorbed) else None
         before, after = Members.of(self.state), Members.of(state)
         log = self.log.extended(changes_between(before, after, (), last.view, when or last.time))
         joined: dict[str, Any] = {
-            "clusters": state.settings.clusters,
+            "clusters": outcome.clusters,
+            "sizes": outcome.sizes,
+            "moved": outcome.moved,
             "solvers": last.solvers | outcome.solvers,
             "warnings": last.warnings + outcome.warnings,
             "stages": last.stages | outcome.seconds,
             "seconds": _since(start),
         }
-        values = vars(last) | vars(outcome) | joined
+        values = vars(last) | joined
         draft = (
             self._amended(Clustered(**values)) if pending else self._extended(Reclustered(**values))
         )
@@ -153,9 +153,7 @@ class Draft:
 
 
 def _adjusted(state: State, adjustments: Adjustments) -> State:
-    """With the adjustments made, but for the number of clusters, which `cluster` changes."""
-    others = {name: value for name, value in adjustments.items() if name != "clusters"}
-    return replace(state, settings=replace(state.settings, **others))
+    return replace(state, settings=replace(state.settings, **adjustments))
 
 
 def _as_options(adjustments: Adjustments) -> str:

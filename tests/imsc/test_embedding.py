@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from mvstream.imsc.embedding import cayley_step, first_embedding, smoothed_embedding
-from mvstream.numerics.graph import kernel_graph
+from mvstream.graph.build import kernel_graph
+from mvstream.graph.spectral import coarse_embedding, spectral_embedding
+from mvstream.imsc.smoothing import cayley_step, smoothed_embedding
 from tests.planted import PAPER, blobs, groups, steps
 
 
@@ -13,7 +14,7 @@ def orthonormal(rng, n, c):
 @pytest.fixture
 def graph():
     h = np.abs(blobs(groups(4, 40), 0, gap=1.5)).astype(np.float32)
-    return kernel_graph(h, 10, 8, np.random.default_rng(0))
+    return kernel_graph(h, 10, np.random.default_rng(0))
 
 
 def laplacian(graph):
@@ -21,11 +22,18 @@ def laplacian(graph):
 
 
 def test_first_embedding_minimises_equation_17(graph):
-    values, y, convergence = first_embedding(graph, 4, np.random.default_rng(0))
+    values, y, convergence = spectral_embedding(graph, 4, np.random.default_rng(0))
     least = np.linalg.eigvalsh(laplacian(graph))[:4]
     assert convergence.converged
     np.testing.assert_allclose(values, least, atol=1e-4)
     assert np.trace(y.T @ laplacian(graph) @ y) == pytest.approx(least.sum(), abs=1e-4)
+
+
+def test_the_coarse_embedding_spans_the_leading_eigenvectors():
+    rng = np.random.default_rng(0)
+    graph = kernel_graph(np.abs(blobs(groups(5, 200), 0, gap=3)).astype(np.float32), 20, rng)
+    exact, coarse = spectral_embedding(graph, 5, rng)[1], coarse_embedding(graph, 8, rng)[0]
+    assert np.linalg.svd(exact.T @ coarse)[1].min() > 0.98
 
 
 @pytest.mark.parametrize("eta", [0.01, 0.5, 5])

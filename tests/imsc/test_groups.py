@@ -7,7 +7,7 @@ from mvstream.imsc.agreement import agreement
 from mvstream.imsc.engine import absorb, cluster
 from mvstream.numerics.scores import scores
 from mvstream.view import View
-from tests.planted import blobs, digits, groups, kernel_of, score, steps, stream
+from tests.planted import blobs, digits, groups, recluster, score, steps, stream
 
 
 @pytest.fixture(scope="module")
@@ -37,13 +37,13 @@ def test_bad_views_do_no_harm(real, pattern):
 @pytest.mark.parametrize("shuffle", ["anew", "alike"])
 def test_shuffled_views_with_clear_groups_are_set_aside(shuffle):
     truth = groups(4, 60)
-    views = [blobs(truth, seed) for seed in range(5)]
+    views = [blobs(truth, seed) for seed in range(4)]
     views[2:] = [
-        np.random.default_rng(at * (shuffle == "anew")).permutation(views[at]) for at in (2, 3, 4)
+        np.random.default_rng(at * (shuffle == "anew")).permutation(views[at]) for at in (2, 3)
     ]
     state, intakes = stream(views, 4)
     assert score(state, truth).ari == 1
-    assert [intake.weight for intake in intakes] == [1, 1, 0, 0, 0]
+    assert [intake.weight for intake in intakes] == [1, 1, 0, 0]
 
 
 def test_a_view_set_aside_moves_no_label_and_is_dropped_in_time():
@@ -71,17 +71,17 @@ def test_more_clusters_bring_back_a_view_set_aside():
     views = [blobs(truth // 2, 0), blobs(truth // 2, 1), blobs(truth % 2, 2)]
     state, _ = stream(views, 2)
     assert score(state, truth // 2).ari == 1
-    assert score(cluster(state, 4)[0], truth).ari == 1
+    assert score(recluster(state, 4)[0], truth).ari == 1
 
 
 @pytest.mark.parametrize("columns", [1, 3, 40])
 def test_chance_is_not_agreement(columns):
     rng = np.random.default_rng(0)
-    x = rng.standard_t(2, (150, columns))
-    tests = [agreement(kernel_of(x), kernel_of(rng.permutation(x)), rng) for _ in range(300)]
+    x = rng.standard_t(2, (150, columns)).astype(np.float32)
+    tests = [agreement(x, rng.permutation(x)) for _ in range(300)]
     assert not any(test.related for test in tests)
     assert abs(np.mean([test.alignment for test in tests])) < 0.005
-    assert agreement(kernel_of(x), kernel_of(x), rng).alignment == pytest.approx(1)
+    assert agreement(x, x).alignment == pytest.approx(1)
 
 
 def drifting():

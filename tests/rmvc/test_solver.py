@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mvstream.graph.build import mutual_edges, neighbour_graph
 from mvstream.numerics.stopwatch import Stopwatch
 from mvstream.rmvc.batch import gather
-from mvstream.rmvc.edges import joint_edges, mutual_edges
 from mvstream.rmvc.settings import Settings
 from mvstream.rmvc.solver import gross_charge, kernel_rows, minimise
 from mvstream.view import View
@@ -24,7 +24,7 @@ def problem(settings, width=None):
     joint = gather([View("v", x) for x in views], settings, rng, Stopwatch()).joint
     factors = [joint.h[:, own] for own in joint.columns]
     if settings.graph == "joint":
-        edges = joint_edges(joint.h, 6, rng)
+        edges = neighbour_graph(joint.h, np.ones(N, np.float32), 6, rng, sharp=True).edges
     else:
         edges = mutual_edges(factors, joint.present, 6, rng)
     basis = np.linalg.svd(joint.h, full_matrices=False)[0][:, :width]

@@ -1,7 +1,7 @@
 import json
 import re
 import tracemalloc
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import h5py
@@ -11,6 +11,8 @@ import scipy.sparse
 from xxhash import xxh3_128_hexdigest
 
 from mvstream.errors import DamagedCheckpointError
+from mvstream.graph.candidate import Candidate
+from mvstream.imsc.state import Suspects
 from mvstream.store import checkpoint, container
 from tests.cli.support import ROOT, error_line, history, lines, matrix, taken
 
@@ -52,6 +54,13 @@ def test_the_documented_format_is_the_written_one(run, stream):
         "a,kind\n" + "".join(f"{a},{'xy'[int(a > 4)]}\n" for a in matrix(10)[:, 0])
     )
     run("update", "m.h5", "sparse.npz", "t.csv")
+    saved, one = checkpoint.load(Path("m.h5")), np.zeros(1, np.float32)
+    suspects = Suspects(np.zeros(1, np.int64), one[None], one, one)
+    kernel = replace(saved.state.kernels[0], suspects=suspects, labels=saved.clustering.labels)
+    clustering = replace(saved.clustering, candidates=(Candidate(3, 1.0),))
+    state = replace(saved.state, kernels=(kernel,), clustering=clustering)
+    with Path("m.h5").open("wb") as file:  # with the parts that only some streams have
+        checkpoint.write(file, replace(saved, state=state))
     found = {}
 
     def note(name, item):

@@ -5,10 +5,8 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 
-from mvstream.numerics.kernels import fourier_factor, nystroem_factor
+from mvstream.factor.fit import fit_map
 from mvstream.numerics.lowrank import principal_axes
-from mvstream.numerics.prepare import prepare
-from mvstream.view import View
 from tests.planted import blobs, groups
 
 
@@ -22,19 +20,22 @@ def gaussian(x):
 def test_fourier_features_approach_the_gaussian_kernel_of_the_raw_view(store, filled):
     rng = np.random.default_rng(0)
     x = rng.standard_normal((100, 60)) * np.geomspace(1, 50, 60) * (rng.random((100, 60)) < filled)
-    h = fourier_factor(prepare(View("x", store(x)), rng, reweigh=False), 20_000, rng)
+    h = fit_map(store(x), 20_000, rng, kernel="fourier").transform(store(x))
     assert np.abs(h @ h.T - gaussian(x)).max() < 0.04
 
 
 def test_nystroem_factor_is_the_root_of_the_centred_kernel():
     rng = np.random.default_rng(0)
-    view = prepare(View("x", blobs(groups(4, 100), 0, columns=3, gap=2)), rng)
+    x = blobs(groups(4, 100), 0, columns=3, gap=2)
+    view_map = fit_map(x, 10, rng)
     centring = np.eye(400) - 1 / 400
-    values, vectors = np.linalg.eigh(centring @ gaussian(view.sample) @ centring)
-    root = vectors[:, -10:] * np.sqrt(values[-10:]) @ vectors[:, -10:].T
+    values, vectors = np.linalg.eigh(
+        centring @ gaussian(view_map.scaling.transform(x).values) @ centring
+    )
+    root = vectors[:, -10:] * np.sqrt(values[-10:] - values[-11]) @ vectors[:, -10:].T
     root /= root.diagonal().mean()
     expected = root / np.outer(root.diagonal(), root.diagonal()) ** 0.25
-    h = nystroem_factor(view, 10, rng)
+    h = view_map.transform(x)
     assert np.abs(h @ h.T - expected).max() < 0.05
 
 

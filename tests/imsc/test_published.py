@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mvstream.imsc.consensus import alternating_consensus, mean_kernel
+from mvstream.imsc.published import alternating_consensus, mean_kernel
 from tests.planted import dense, kernel_of
 
 

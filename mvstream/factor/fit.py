@@ -1,0 +1,163 @@
+"""A view's map: its scaling and its kernel, as one value that can place any row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from mvstream.factor.dense import DenseScaling, Kind, fit_dense
+from mvstream.factor.kernels import (
+    Fourier,
+    Linear,
+    Nystroem,
+    fit_fourier,
+    fit_nystroem,
+    fit_principal,
+    fit_sparse_root,
+)
+from mvstream.factor.outliers import fence
+from mvstream.factor.scaled import as_array
+from mvstream.factor.sparse import SparseScaling, fit_sparse, is_sparse
+from mvstream.numerics.blocks import Floats, Ints, Mask, evenly, map_blocks
+
+Values = Literal["auto", "plain", "counts", "sparse", "links"]
+Kernel = Literal["prepared", "fourier", "linear"]
+
+KERNEL_ROWS = 4096
+"""A dense view's kernel is fitted on at most this many rows of the sample."""
+WIDE = 512
+"""Landmarks cannot span more columns than this, so such a view is cut to principal components."""
+WIDE_RANK = 128
+"""The least number of those components."""
+SCORES = 16
+"""The principal components on which a row is compared with what is expected of it."""
+OVERSIZED = 4.0
+"""A sparse row is an outlier only if its sum is at least this many times the median."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Some rows of a view, through its map. The rows that are not `measured` are zero."""
+
+    h: Floats
+    """The rows of the kernel's factor."""
+    scores: Floats
+    """The leading principal components of the scaled rows."""
+    isolation: Floats
+    """Above 1 for a row that is an outlier by the standard of this view alone."""
+    gaps: Ints
+    """For each row, the cells that were unknown."""
+    measured: Mask
+    blank: Mask
+    """The rows that hold only zeros or a code, where that is no measurement."""
+
+
+@dataclass(frozen=True)
+class ViewMap:
+    """Raw rows ↦ scaled rows ↦ rows of H."""
+
+    scaling: DenseScaling | SparseScaling
+    reduction: Linear | None
+    """Cuts a wide dense view down before the kernel."""
+    kernel: Nystroem | Linear | Fourier
+    principal: Linear | None
+    """Gives the scores, unless they are the first columns of H."""
+    largest_size: float
+    """A sparse row with a larger sum is an outlier."""
+
+    def transform(self, block: Any) -> Floats:
+        """The rows of H for some raw rows."""
+        return self.read(block).h
+
+    def read(self, block: Any, filler: np.random.Generator | None = None) -> Reading:
+        """All that the map tells of some raw rows.
+
+        An unknown cell is its column's mean. With `filler`, it is drawn at random instead, so that
+        rows with the same gaps do not look alike.
+        """
+        scaled = self.scaling.transform(block)
+        x = scaled.values
+        if filler and isinstance(x, np.ndarray):
+            x = np.where(x == 0, x.std(axis=0) * filler.standard_normal(x.shape, np.float32), x)
+        x = self.reduction.transform(x) if self.reduction else x
+        if isinstance(self.kernel, Nystroem):
+            h, isolation = self.kernel.with_isolation(x)
+        else:
+            h = self.kernel.transform(x)
+            size = np.zeros(len(h)) if scaled.size is None else scaled.size
+            isolation = (size / self.largest_size).astype(np.float32)
+        scores = self.principal.transform(x) if self.principal else h[:, :SCORES]
+        if not scaled.measured.all():
+            h[~scaled.measured] = scores[~scaled.measured] = isolation[~scaled.measured] = 0
+        gaps = scaled.gaps * scaled.measured
+        return Reading(h, scores, isolation, gaps, scaled.measured, scaled.blank)
+
+    def read_all(self, matrix: Any, width: int) -> Reading:
+        """`read` for a whole matrix, of about `width` values a row, in blocks."""
+        parts = map_blocks(lambda rows: self.read(matrix[rows]), matrix.shape[0], max(width, 128))
+        return joined(parts)
+
+
+def joined(parts: Sequence[Reading]) -> Reading:
+    """Readings, one under the other."""
+    return Reading(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+def fit_map(
+    rows: Any,
+    rank: int,
+    rng: np.random.Generator,
+    categories: Sequence[int] | None = None,
+    values: Values = "auto",
+    kernel: Kernel = "prepared",
+) -> ViewMap | None:
+    """The map for raw rows like these, or None if they tell no instances apart."""
+    scaling = fit_scaling(rows, rng, categories, values, raw=kernel != "prepared")
+    if scaling is None:
+        return None
+    sparse = isinstance(scaling, SparseScaling)
+    scaled = scaling.transform(rows if sparse else evenly(rows, KERNEL_ROWS))
+    x, largest = scaled.values[scaled.measured], np.inf
+    if scaled.size is not None and kernel == "prepared":
+        largest = fence(scaled.size, OVERSIZED)
+        if (oversized := scaled.size > largest).any():  # they would set the idf and the axes
+            scaling = fit_sparse(rows[~oversized], raw=False) or scaling
+            scaled = scaling.transform(rows[~oversized])
+            x = scaled.values[scaled.measured]
+    if not _differ(x):
+        if sparse or rows.shape[0] <= KERNEL_ROWS:
+            return None
+        x = scaling.transform(rows).values
+
+    if kernel == "fourier":
+        return ViewMap(scaling, None, fit_fourier(x, rank, rng), None, largest)
+    if kernel == "linear" or sparse:
+        linear = fit_principal if kernel == "linear" else fit_sparse_root
+        return ViewMap(scaling, None, linear(x, rank, rng), None, largest)
+    reduction = None
+    if x.shape[1] > WIDE:
+        reduction = fit_principal(x, max(rank, WIDE_RANK), rng)
+        x = reduction.transform(x)
+    principal = fit_principal(evenly(x, KERNEL_ROWS // 4), SCORES, rng)
+    return ViewMap(scaling, reduction, fit_nystroem(x, rank, rng), principal, largest)
+
+
+def fit_scaling(
+    rows: Any,
+    rng: np.random.Generator,
+    categories: Sequence[int] | None = None,
+    values: Values = "auto",
+    raw: bool = False,
+) -> DenseScaling | SparseScaling | None:
+    """The scaling that suits these raw rows, or that `values` asks for."""
+    if values in ("sparse", "links") or (values == "auto" and not categories and is_sparse(rows)):
+        return fit_sparse(rows, raw)
+    kind: Kind = "raw" if raw else "plain" if values == "plain" else "auto"
+    kind = "counts" if values == "counts" and not raw else kind
+    return fit_dense(rows, kind, np.array(categories) if categories else None, rng)
+
+
+def _differ(x: Any) -> bool:
+    """Whether scaled rows are not all the same."""
+    return x.shape[0] > 1 and bool((as_array(x.max(axis=0) - x.min(axis=0)) > 1e-6).any())

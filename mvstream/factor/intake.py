@@ -1,0 +1,106 @@
+"""The global part of reading a view, which both methods share: a sample, a map, and what to say."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mvstream.factor.dense import DenseScaling
+from mvstream.factor.fit import Kernel, Reading, Values, ViewMap, fit_map, fit_scaling
+from mvstream.factor.links import as_neighbourhoods, links_of
+from mvstream.factor.sample import Sample, draw_sample, row_width
+from mvstream.factor.sparse import SparseScaling, as_csr, is_sparse
+from mvstream.numerics.blocks import Mask
+from mvstream.view import View
+
+TURNED_DOWN = 0.5
+"""A column with less than this weight is reported as turned down."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    """A view with its map. `reader[start:stop]` is those rows, read through the map."""
+
+    view: View
+    """For a graph of links, its matrix holds the instances' neighbourhoods."""
+    map: ViewMap
+    sample: Sample
+    sampled: Reading
+    """The sample, through the map."""
+
+    @property
+    def width(self) -> int:
+        """The values that a raw row holds."""
+        return row_width(self.view.matrix)
+
+    def __getitem__(self, rows: slice) -> Reading:
+        if len(self.sample.rows) == self.view.matrix.shape[0]:
+            return Reading(*(values[rows] for values in vars(self.sampled).values()))
+        return self.map.read(self.view.matrix[rows])
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What became of a view."""
+
+    reader: Reader | None
+    """None if the view tells no instances apart."""
+    notes: tuple[str, ...] = ()
+    """What the user should hear of the values that are taken for missing."""
+
+
+def fit_view(
+    view: View,
+    rank: int,
+    values: Values,
+    kernel: Kernel,
+    rng: np.random.Generator,
+    needed: Mask | None = None,
+) -> Fitted:
+    """Check a view and fit its map. The sample includes some of the `needed` rows."""
+    sample = draw_sample(view, rng, needed)
+    if kernel == "prepared" and (links := _links(view, values)) is not None:
+        view, values = as_neighbourhoods(view, links), "links"
+        sample = draw_sample(view, rng, needed)
+    if values in ("auto", "sparse") and not view.categories and is_sparse(sample.values):
+        sample = replace(sample, values=as_csr(sample.values))  # once, not at every use
+    view_map = fit_map(sample.values, rank, rng, view.categories, values, kernel)
+    if view_map is None:
+        return Fitted(None)
+    sampled = view_map.read_all(sample.values, row_width(sample.values))
+    return Fitted(Reader(view, view_map, sample, sampled), tuple(_missing_notes(view_map.scaling)))
+
+
+def treatment(view: View, values: Values = "auto") -> list[str]:
+    """In words, how a view would be scaled. The first phrase starts with the name of its kind."""
+    rng = np.random.default_rng(0)
+    sample = draw_sample(view, rng)
+    if _links(view, values) is not None:
+        return ["links: each instance is described by those within two links of it"]
+    scaling = fit_scaling(sample.values, rng, view.categories, values)
+    if scaling is None:
+        return ["constant: it would change nothing"]
+    if isinstance(scaling, SparseScaling):
+        return ["sparse: tf-idf and rows of length 1; an empty row is missing"]
+    kind = "counts: rows divided by their totals, and" if scaling.by_depth else "numbers:"
+    counts = {
+        "skewed columns logged": len(scaling.logged),
+        "constant columns left out": view.matrix.shape[1] - len(scaling.columns),
+        "columns turned down as unrelated to the rest": (
+            0 if scaling.weights is None else np.sum(scaling.weights < TURNED_DOWN)
+        ),
+    }
+    details = [f"{words}: {count}" for words, count in counts.items() if count]
+    return [f"{kind} columns standardised", *details, *_missing_notes(scaling)]
+
+
+def _links(view: View, values: Values) -> object:
+    return links_of(view, forced=values == "links") if values in ("auto", "links") else None
+
+
+def _missing_notes(scaling: DenseScaling | SparseScaling) -> list[str]:
+    if isinstance(scaling, SparseScaling):
+        return []
+    what = [f"cells of {code:g}" for code in scaling.codes] + [
+        "rows of zeros"
+    ] * scaling.zero_is_blank
+    return [f"{each} lie far from the other values, so they are taken for missing" for each in what]

@@ -1,0 +1,119 @@
+"""How unlike an instance's row is to what its other views lead one to expect."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvstream.factor.fill import ridge_slopes
+from mvstream.numerics.blocks import Floats, inner, squared_norms, unit_rows
+from mvstream.numerics.neighbours import nearest
+
+TUKEY_REACH = 1.5
+"""A fence lies this many interquartile ranges above the upper quartile, on a log scale."""
+SURPRISING = 2.5
+"""An outlier's residual is at least this many times the median."""
+EXPECTATION_ROWS = 2048
+"""Enough rows to regress 16 scores on 32 directions."""
+PREDICTORS = 32
+"""The most leading directions of the other views that a row is predicted from."""
+ROWS_PER_PREDICTOR = 8
+"""With fewer rows for each, a regression would mostly learn its own noise."""
+RIDGE = 0.02
+"""Added to every variance, as a share of the mean one, so that none is taken for exact."""
+SLOPE_RIDGE = 1e-3
+"""Only keeps the slopes solvable: shrinking them would leave far groups with large residuals."""
+LARGE, PEERS = 0.6, 9
+"""A residual past this share of the limit is compared with those of so many neighbours."""
+ODDS = 2.0
+"""A row whose log odds of being another's are above this has no say in the fit."""
+REFITS = 2
+"""The times that the fit is repeated without the rows that it explains worst."""
+
+
+def fence(distances: Floats, least: float, reach: float = TUKEY_REACH) -> float:
+    """Tukey's fence for the logarithms of the distances, and at least `least` medians."""
+    ranked = np.sort(distances[distances > 0])
+    if not len(ranked):
+        return np.inf
+    lower, median, upper = ranked[np.arange(1, 4) * len(ranked) // 4].astype(np.float64)
+    return float(max(least * median, upper * (upper / lower) ** reach))
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A normal model of a view's principal scores z, given the same instances' unit rows x."""
+
+    from_others: Floats
+    from_scores: Floats
+    offset: Floats
+    """The residual z · from_scores − x · from_others − offset has unit covariance."""
+    centre: Floats
+    spread: Floats
+    """The mean and variances of z · from_scores over all instances; it is uncorrelated."""
+
+    def squares(self, x: Floats, z: Floats) -> tuple[Floats, Floats]:
+        """−2 log-density of each row, but for a constant: as its instance's, and as anyone's."""
+        scores = z @ self.from_scores
+        residual = scores - x @ self.from_others
+        residual -= self.offset
+        scores -= self.centre
+        anyones = (scores * scores) @ (1 / self.spread) + np.log(self.spread).sum()
+        return squared_norms(residual), anyones
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """The regression, and how well it does around each of some instances."""
+
+    regression: Regression
+    limit: float
+    """A residual longer than this is an outlier."""
+    peers: Floats
+    looseness: Floats
+    """Those instances' unit rows, and their squared residuals over the median one."""
+
+    def judge(self, x: Floats, z: Floats) -> tuple[Floats, Floats]:
+        """For each row, its outlier score, and the log odds that it is some other instance's.
+
+        A large residual is forgiven as far as the instance's neighbours have large ones too: then
+        their group is loose, or the regression does not follow it.
+        """
+        x = unit_rows(x[:, : self.peers.shape[1]])
+        own, anyones = self.regression.squares(x, z)
+        if len(large := np.flatnonzero(own > (LARGE * self.limit) ** 2)):
+            around, _ = nearest(x[large], self.peers, PEERS, np.random.default_rng(0))
+            own[large] /= np.maximum(np.sort(self.looseness[around])[:, PEERS // 2], 1)
+        return np.sqrt(own) / np.float32(self.limit), (own - anyones) / 2
+
+
+def fit_expectation(x: Floats, z: Floats) -> Expectation | None:
+    """Canonical correlation of the two, without the rows that do not fit. None for too few rows."""
+    room = len(x) // ROWS_PER_PREDICTOR
+    if room < 2 or not z.std(axis=0).any():
+        return None
+    x, middle = unit_rows(x[:, : min(PREDICTORS, room)]), len(x) // 2
+    # Rows all wrong in one way would pass for a wide direction, so plain distance is first.
+    centred = z - z.mean(axis=0)
+    misses = np.sqrt(squared_norms(centred - x @ ridge_slopes(x, centred)))
+    kept = misses <= SURPRISING * np.sort(misses)[middle]
+    for _ in range(1 + REFITS):
+        regression = _regression(x[kept], z[kept], z)
+        own, anyones = regression.squares(x, z)
+        limit, median = fence(np.sqrt(own[kept]), SURPRISING), np.sort(own)[middle]
+        kept = ((own < limit**2) & (own - anyones < 2 * ODDS)) | (own <= median)
+    return Expectation(regression, limit, x, own / np.float32(median + 1e-20))
+
+
+def _regression(x: Floats, z: Floats, everyone: Floats) -> Regression:
+    x_mean, z_mean, mean = x.mean(axis=0), z.mean(axis=0), everyone.mean(axis=0)
+    x, z = x - x_mean, z - z_mean
+    slopes = ridge_slopes(x, z, SLOPE_RIDGE)
+    total = inner(everyone - mean, everyone - mean) / len(everyone)
+    floor = (RIDGE * total.trace() / len(total) + 1e-20) * np.eye(len(total))
+    residual = z - x @ slopes
+    noise = inner(residual, residual) / max(len(x) - x.shape[1], 1) + floor
+    whitener = np.linalg.inv(np.linalg.cholesky(noise)).T
+    spread, turn = np.linalg.eigh(whitener.T @ (total + floor) @ whitener)
+    basis = whitener @ turn
+    arrays = slopes @ basis, basis, (z_mean - x_mean @ slopes) @ basis, mean @ basis, spread
+    return Regression(*(array.astype(np.float32) for array in arrays))

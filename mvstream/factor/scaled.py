@@ -1,0 +1,29 @@
+"""What a scaling makes of a block of rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mvstream.numerics.blocks import Floats, Ints, Mask
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """A block on a common scale, whatever its units, number type and storage were."""
+
+    values: Any
+    """float32: a CSR array for a sparse view, else an array. An unknown cell is 0."""
+    gaps: Ints
+    """For each row, how many of its cells were unknown."""
+    measured: Mask
+    """The rows that hold a measurement."""
+    blank: Mask
+    """The rows that hold only zeros or a code, where that is no measurement."""
+    size: Floats | None = None
+    """For a sparse view, each row's sum of absolute values before scaling."""
+
+
+def as_array(block: Any) -> Any:
+    """The block, dense."""
+    return block if isinstance(block, np.ndarray) else block.toarray()

@@ -1,0 +1,1 @@
+"""From coordinates to clusters: the graph, its eigenvectors, the merge tree and the count."""

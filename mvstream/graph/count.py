@@ -1,0 +1,114 @@
+"""Choose the number of clusters: the cut of the merge tree that is lasting, clean and compact."""
+
+import numpy as np
+
+from mvstream.graph.build import distinct_rows, neighbour_graph
+from mvstream.graph.candidate import Candidate
+from mvstream.graph.graph import Graph
+from mvstream.graph.nodes import Coordinates
+from mvstream.graph.tree import Tree, keep_largest, merge_tree
+from mvstream.limits import MAX_CLUSTERS
+from mvstream.numerics.blocks import Floats, Ints, parallel, sample_indices
+from mvstream.numerics.kmeans import group_means
+
+COUNTING_ROWS = 8000
+"""The count is found on at most this many rows, which leaves 20 for each of 400 clusters."""
+COUNTING_NEIGHBOURS = 25
+"""The edges from each of them. The graph is sharp, so that fewer decide among small clusters."""
+HEAVIEST_SHARE = 0.25
+"""Copies of one row count for at most this share of the others, or no cut of those would matter."""
+SILHOUETTE_ROWS = 2000
+"""Enough rows for the mean silhouette."""
+SMALLEST_MEAN_SIZE = 3
+"""A cut into smaller clusters than this is no clustering."""
+STEP = 0.03
+RESOLUTIONS = np.exp(np.arange(np.log(1e-6), np.log(100), STEP))
+"""Modularity's resolution: from where whole parts of a graph merge, to where single rows stand."""
+LEAST_SILHOUETTE = 0.02
+"""Curved clusters can have a silhouette of 0 or less, which must not rule them out."""
+PURITY_POWER = 3
+"""How much it tells against a cut that edges leave its clusters. Chosen on the develop sets."""
+HOPELESS = 1e-3
+"""A cut with under this share of the best one's weight is not worth a silhouette."""
+LIKENESS_POWER = 6
+"""A cut gives half its weight to one whose adjusted Rand index with it is 0.89."""
+FIRM_SPAN, FIRM_LIKENESS = 3.0, 0.8
+"""A cut that wins over this span of the resolution's logarithm is beyond doubt. The finest such
+cut takes the winner's place if it is finer, or if their adjusted Rand index is this high."""
+DISTINCT = 0.89
+"""A runner-up has a lower adjusted Rand index than this with every better candidate."""
+MOST_CANDIDATES = 5
+
+
+def find_count(points: Coordinates, rows: Ints, rng: np.random.Generator) -> tuple[Candidate, ...]:
+    """The best supported counts for some rows, the best first."""
+    x = points(rows[sample_indices(len(rows), COUNTING_ROWS, rng)])
+    first, node = distinct_rows(x)
+    heaviest = max(COUNTING_NEIGHBOURS, HEAVIEST_SHARE * len(first))
+    mass = np.minimum(np.bincount(node), heaviest).astype(np.float32)
+    graph = neighbour_graph(x[first], mass, COUNTING_NEIGHBOURS, rng, sharp=True)
+    return vote(graph, merge_tree(graph.edges, len(first)))
+
+
+def vote(graph: Graph, tree: Tree) -> tuple[Candidate, ...]:
+    """The best supported cuts of a graph's merge tree, the best first.
+
+    A cut's weight is its persistence × (modularity × silhouette)² × chance × purity³. Chance, the
+    share of pairs that it keeps together, offsets the silhouette's liking for tiny clusters. Purity
+    is modularity over its highest possible value. A cut shares its weight with those like it.
+    """
+    cuts, spans = persistent_cuts(tree, graph.mass.sum())
+    if not len(cuts):
+        return (Candidate(min(2, len(graph.mass)), 1.0),)
+    counts, chance = tree.clusters[cuts], tree.chance[cuts]
+    modularity = np.maximum(tree.inside[cuts] - chance, 1e-9)
+    purity = modularity / np.maximum(1 - chance, 1e-9)
+    own = spans * modularity**2 * chance * purity**PURITY_POWER
+    kept = (own >= HOPELESS * own.max()) | (spans >= FIRM_SPAN)
+    counts, chance, own = counts[kept], chance[kept], own[kept]
+
+    def compactness(count: int) -> float:
+        return max(silhouette(graph, keep_largest(graph, tree.cut(count), count)), LEAST_SILHOUETTE)
+
+    own *= np.array(list(parallel(compactness, counts.tolist()))) ** 2
+    likeness = nested_rand_index(chance)
+    support = likeness**LIKENESS_POWER @ own
+    winner, firm = support.argmax(), np.flatnonzero(spans[kept] >= FIRM_SPAN)
+    if len(near := firm[(firm <= winner) | (likeness[winner, firm] >= FIRM_LIKENESS)]):
+        support[[winner, near[0]]] = support[[near[0], winner]]
+    chosen: list[int] = []
+    for cut in np.argsort(-support, kind="stable"):
+        if (likeness[cut, chosen] < DISTINCT).all() and len(chosen) < MOST_CANDIDATES:
+            chosen.append(int(cut))
+    total = support[chosen].sum()
+    return tuple(Candidate(int(counts[c]), round(float(support[c] / total), 3)) for c in chosen)
+
+
+def persistent_cuts(tree: Tree, rows: float) -> tuple[Ints, Floats]:
+    """The cuts that maximise inside − g · chance at some resolution g, and their spans of ln g."""
+    best = [(tree.inside - g * tree.chance).argmax() for g in RESOLUTIONS]
+    cuts, spans = np.unique(best, return_counts=True)
+    most = min(max(rows // SMALLEST_MEAN_SIZE, tree.clusters[-1], 2), MAX_CLUSTERS)
+    allowed = (tree.clusters[cuts] > 1) & (tree.clusters[cuts] <= most)
+    return cuts[allowed], spans[allowed] * STEP
+
+
+def silhouette(graph: Graph, labels: Ints) -> float:
+    """Rousseeuw's mean silhouette, with 1 − cos between unit rows as the distance."""
+    sizes = np.bincount(labels, graph.mass)
+    means = group_means(graph.points, labels, len(sizes), graph.mass)
+    some = slice(None, None, len(labels) // SILHOUETTE_ROWS + 1)
+    labels, mass = labels[some], graph.mass[some]
+    distances, own = 1 - graph.points[some] @ means.T, (np.arange(len(labels)), labels)
+    home = distances[own] * sizes[labels] / np.maximum(sizes[labels] - 1, 1)
+    distances[own] = np.inf
+    away = distances.min(axis=1)
+    widths = (away - home) / np.maximum(np.maximum(away, home), 1e-9) * (sizes[labels] > 1)
+    return float(np.average(widths, weights=mass))
+
+
+def nested_rand_index(chance: Floats) -> Floats:
+    """The adjusted Rand index between cuts, from the share of pairs that each keeps together."""
+    coarse, fine = np.maximum.outer(chance, chance), np.minimum.outer(chance, chance)
+    both = coarse * fine
+    return (fine - both + 1e-12) / ((coarse + fine) / 2 - both + 1e-12)

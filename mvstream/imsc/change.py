@@ -1,0 +1,80 @@
+"""Keep all the evidence of an instance that has not changed, and drop the past of one that has.
+
+Each view gives the log odds that a row is not its instance's own. Page's CUSUM adds them up. While
+the sum is above 0 the instance is a suspect, with a second row made of those views alone. When the
+sum passes the alarm, that row replaces the first.
+"""
+
+import numpy as np
+
+from mvstream.imsc.fusion import Fusion, Side, nothing
+from mvstream.imsc.state import Suspects
+from mvstream.numerics.blocks import Floats, Ints, Mask
+
+MOST_ODDS = 3.0
+"""No view counts for more log odds than this, as real noise has heavier tails than the model."""
+ALARM = 5.0
+"""Well over that, so that a clear change takes two views and one odd reading moves nobody."""
+SUSPICION = 0.2
+"""Lower sums are dropped, which spares a second row for every instance that is a little odd."""
+LEAST_PAST = 3.0
+"""An instance is watched once its evidence is this many times a view's: before, it is still
+settling."""
+
+
+def is_watched(past: Side, weight: float) -> Mask:
+    """The instances whose past is firm enough to doubt a view by."""
+    return past.evidence >= np.float32(LEAST_PAST * weight * 0.999)
+
+
+def summed_odds(suspects: Suspects | None, instances: Ints, odds: Floats) -> Floats:
+    """The CUSUM of these instances after one more view; 0 where there is no suspicion."""
+    total = np.minimum(odds, MOST_ODDS)
+    if suspects is not None:
+        at, found = _find(suspects.rows, instances)
+        total[found] += suspects.odds[at[found]]
+    return total * (total > SUSPICION)
+
+
+def follow(
+    before: Suspects | None, measured: Mask, rows: Ints, view: Side, odds: Floats, fusion: Fusion
+) -> tuple[Suspects | None, Suspects]:
+    """The suspects after a view, and those whose change it has confirmed.
+
+    `rows` are the instances that it leaves under suspicion, with its rows and their summed odds.
+    Suspects that it has not `measured` stay so.
+    """
+    past = nothing(len(rows), len(fusion.axes) - view.factor.shape[1])
+    if before is not None:
+        at, found = _find(before.rows, rows)
+        past.factor[found], past.evidence[found] = (
+            before.factor[at[found]],
+            before.evidence[at[found]],
+        )
+        absent = ~measured[before.rows]
+        rows, odds = np.append(rows, before.rows[absent]), np.append(odds, before.odds[absent])
+        past = _stacked(past, Side(before.factor[absent], before.evidence[absent]))
+        view = _stacked(view, nothing(int(absent.sum()), view.factor.shape[1]))
+    everyone = Suspects(rows, fusion.apply(past, view), past.evidence + view.evidence, odds)
+    order = np.argsort(rows)
+    waiting, confirmed = (
+        chosen(everyone, order[(odds[order] >= ALARM) == a]) for a in (False, True)
+    )
+    return waiting if len(waiting.rows) else None, confirmed
+
+
+def chosen(suspects: Suspects, which: Ints | Mask) -> Suspects:
+    """Some of the suspects."""
+    return Suspects(*(values[which] for values in vars(suspects).values()))
+
+
+def _stacked(first: Side, second: Side) -> Side:
+    return Side(
+        np.vstack([first.factor, second.factor]), np.append(first.evidence, second.evidence)
+    )
+
+
+def _find(rising: Ints, wanted: Ints) -> tuple[Ints, Mask]:
+    """Where each wanted value is among the rising ones, and whether it is there."""
+    at = np.minimum(np.searchsorted(rising, wanted), len(rising) - 1)
+    return at, rising[at] == wanted

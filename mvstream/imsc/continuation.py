@@ -1,0 +1,104 @@
+"""What a clustering starts from: the labels in force, and the number of clusters."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mvstream.graph.candidate import Candidate
+from mvstream.graph.count import find_count
+from mvstream.graph.nodes import Coordinates
+from mvstream.imsc.groups import choose_active, leader
+from mvstream.imsc.population import padded
+from mvstream.imsc.state import Roster, State, new_roster
+from mvstream.imsc.twins import MERGING_VIEWS
+from mvstream.numerics.blocks import Ints
+
+CONFIRMING_VOTES = 5
+"""A count that was found is settled once this many votes in a row have left it standing."""
+STANDING = 0.75
+"""A vote leaves the count standing if it gives it this share of the winner's support."""
+
+
+@dataclass(frozen=True)
+class Start:
+    """The part of the last clustering that still applies."""
+
+    labels: Ints
+    """(n,), a cluster's number, or −1."""
+    roster: Roster
+    clusters: int
+    """How many clusters the graph is to be divided into."""
+    continues: bool
+    """Whether the labels are a partition into that many."""
+    leader: int
+    regrouped: bool = False
+    open_votes: int = 0
+    candidates: tuple[Candidate, ...] = ()
+
+
+def starting_point(state: State, rng: np.random.Generator) -> tuple[State, Start]:
+    """The start, and the state with its kernels as a new count or a regrouping leaves them."""
+    settings, before, n = state.settings, state.clustering, len(state.ids)
+    asked = settings.clusters
+    if asked and settings.fusion == "agreement" and asked != (before.asked if before else asked):
+        kernels = choose_active(state.kernels, asked, settings.kept_rank(), rng)
+        state = replace(state, kernels=tuple(kernels))
+    at = leader(state.kernels)
+    head = None if at is None else state.kernels[at]
+    name = head.oldest if head else 0
+    if before is None:
+        nobody = np.full(n, -1, np.int32)
+        return state, Start(nobody, new_roster(0), asked or 2, False, name, False, CONFIRMING_VOTES)
+
+    roster, labels, open_votes = before.roster, padded(before.labels, n, -1), before.open_votes
+    ousted = [k.oldest == before.leader and not k.active for k in state.kernels]
+    regrouped = head is not None and any(ousted)
+    if head is not None and regrouped:
+        kernels = [
+            replace(k, labels=before.labels if was_leader else None if k is head else k.labels)
+            for k, was_leader in zip(state.kernels, ousted, strict=True)
+        ]
+        state = replace(state, kernels=tuple(kernels))
+        roster = new_roster(len(roster.held))
+        labels = padded(before.labels[:0] if head.labels is None else head.labels, n, -1)
+        open_votes = CONFIRMING_VOTES if head.labels is None else 0
+    else:
+        into = np.where(roster.alike >= MERGING_VIEWS, roster.twin, np.arange(len(roster.twin)))
+        for _ in range(int(np.sum(roster.alike >= MERGING_VIEWS))):
+            into = into[into]
+        # A cluster that has ended takes no part, although absent instances may keep its number.
+        labels = np.append(np.where(roster.held[into] > 0, into, -1), -1)[labels].astype(np.int32)
+        roster = replace(roster, held=roster.held * (into == np.arange(len(into))))
+    count = asked or max(len(np.unique(labels[labels >= 0])), 1)
+    continues = bool((labels >= 0).any()) and (regrouped or asked in (before.asked, None))
+    open_votes *= asked is None and (regrouped or not before.asked)
+    return state, Start(
+        labels, roster, count, continues, name, regrouped, open_votes, before.candidates
+    )
+
+
+def choose_count(
+    state: State, start: Start, points: Coordinates, rows: Ints, rng: np.random.Generator
+) -> Start:
+    """The start with the count that the living instances call for, if none is asked for."""
+    if state.settings.clusters:
+        return start
+    if not start.open_votes:
+        labels = start.labels[rows]
+        return replace(start, clusters=max(len(np.unique(labels[labels >= 0])), 1))
+    if not state.structured and not start.regrouped:
+        return replace(start, clusters=1)
+    candidates = find_count(points, rows, rng)
+    best = candidates[0]
+    stands = start.continues and any(
+        each.clusters == start.clusters and each.vote >= STANDING * best.vote for each in candidates
+    )
+    if stands:
+        return replace(start, open_votes=start.open_votes - 1, candidates=candidates)
+    return replace(
+        start,
+        clusters=best.clusters,
+        continues=False,
+        open_votes=CONFIRMING_VOTES,
+        candidates=candidates,
+    )

@@ -1,0 +1,101 @@
+"""Label the nodes of the consensus graph, starting from the labels in force."""
+
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from mvstream.graph.nodes import Nodes
+from mvstream.graph.partition import Pieces, compact, cut_into_pieces, likelihood, partition, tidied
+from mvstream.graph.spectral import spectral_embedding, spectral_rotation
+from mvstream.imsc.numbering import overlaps
+from mvstream.imsc.roster import Seams, find_seams
+from mvstream.imsc.settings import Settings
+from mvstream.imsc.smoothing import smoothed_embedding
+from mvstream.numerics.blocks import Floats, Ints, Mask
+from mvstream.numerics.lowrank import orthonormalise
+
+LOYALTY = 0.03
+"""Over c, the log-likelihood by which a fresh partition must beat the one in force. Without it,
+labels would flit between partitions that are as good as each other."""
+
+
+@dataclass(frozen=True)
+class InForce:
+    """The labels that a step starts from."""
+
+    labels: Ints
+    """For each node, a cluster's number, or −1."""
+    width: Floats
+    """By number, each cluster's usual width."""
+    unmeasured: Mask
+    """By number."""
+    may_grow: bool
+    """Whether a new group may become one more cluster."""
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The nodes' clusters, from 0 without gaps."""
+
+    labels: Ints
+    y: Floats
+    seams: Seams | None
+    solvers: dict[str, dict[str, int | float | bool]]
+
+
+def node_labels(nodes: Nodes, labels: Ints) -> Ints:
+    """For each node, the most frequent of its rows' labels, or −1."""
+    node, label, _ = overlaps(nodes.node, labels[nodes.rows])
+    result = np.full(len(nodes.graph.mass), -1)
+    result[node[::-1]] = label[::-1]
+    return result
+
+
+def label_nodes(
+    nodes: Nodes,
+    c: int,
+    in_force: InForce | None,
+    last_y: Floats | None,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Labelled:
+    """Divide the nodes into c clusters, or one more for a new group. `last_y` is on the nodes."""
+    graph = nodes.graph
+    if settings.labelling == "rotation" or last_y is not None:
+        _, y, convergence = spectral_embedding(graph, c, rng)
+        solvers = {"eigenvectors": asdict(convergence)}
+        if last_y is not None:
+            y, _, convergence = smoothed_embedding(
+                graph.adjacency, y, orthonormalise(last_y), settings.gamma
+            )
+            solvers["smoothing"] = asdict(convergence)
+        if settings.labelling == "rotation":
+            return Labelled(compact(spectral_rotation(y, graph.mass)), y, None, solvers)
+        return replace(label_nodes(nodes, c, in_force, None, settings, rng), y=y, solvers=solvers)
+
+    pieces = cut_into_pieces(graph, c, rng)
+    finest, carried = pieces.cuts[-1], None
+    if (
+        in_force is not None
+        and len(numbers := np.unique(in_force.labels[in_force.labels >= 0])) == c
+    ):
+        known = np.where(in_force.labels < 0, -1, np.searchsorted(numbers, in_force.labels))
+        carried = tidied(graph, known)
+        seams = find_seams(nodes, carried, finest)
+        vacant = np.flatnonzero(in_force.unmeasured[numbers])
+        if len(hosts := seams.new(in_force.width[numbers])) and (in_force.may_grow or len(vacant)):
+            # With a fixed count, a new group takes the place of a cluster that is unmeasured.
+            label = c if in_force.may_grow else vacant[0]
+            freed = np.where(carried == label, -1, carried)
+            carried = tidied(graph, np.where(seams.minor & (carried == hosts[0]), label, freed))
+            return _labelled(nodes, compact(carried), pieces)
+    fresh = partition(nodes, pieces, c)
+    if carried is not None and likelihood(graph, fresh) < likelihood(graph, carried) + LOYALTY / c:
+        return _labelled(nodes, carried, pieces, seams)
+    return _labelled(nodes, fresh, pieces)
+
+
+def _labelled(nodes: Nodes, labels: Ints, pieces: Pieces, seams: Seams | None = None) -> Labelled:
+    solvers = {"eigenvectors": asdict(pieces.convergence)} if pieces.convergence else {}
+    y = pieces.y[:, : labels.max() + 1]
+    return Labelled(labels, y, seams or find_seams(nodes, labels, pieces.cuts[-1]), solvers)

@@ -1,0 +1,80 @@
+"""Notice that two clusters have become one.
+
+No instance looks changed when its whole cluster moves with it, and the past would keep the two
+apart for ever. So each view is asked whether it still tells them apart.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mvstream.imsc.state import BaseKernel, State
+from mvstream.imsc.step import Glimpse
+from mvstream.numerics.blocks import Floats, Ints, squared_norms
+from mvstream.numerics.kmeans import group_means
+
+MERGING_VIEWS = 3
+"""Two clusters merge once this many views in a row have not told them apart."""
+LEAST_VIEWS = 3
+"""A stream must have this many views before it is known what they usually tell apart."""
+FEWEST_MEMBERS = 10
+"""A cluster's mean is compared only if the view's sample has this many of its members."""
+INDISTINCT = 0.75
+"""Means within this many deviations are one heap: nearly two rows in five would be misplaced."""
+SUDDEN = 0.5
+"""They must also be within this share of what any earlier view showed. Seasons, or views of
+different aspects, bring clusters close without their having become one."""
+RIDGE = 1e-3
+"""Added to every variance, as a share of the mean one."""
+
+
+def with_twins(state: State, kernel: BaseKernel, glimpse: Glimpse) -> tuple[State, BaseKernel]:
+    """The state with this view's evidence of merging, and the kernel without a merged one's
+    past."""
+    clustering = state.clustering
+    if clustering is None:
+        return state, kernel
+    roster = clustering.roster
+    known = glimpse.reading.measured & (glimpse.instances < len(clustering.labels))
+    labels = clustering.labels[glimpse.instances[known]]
+    sizes = np.bincount(labels, minlength=len(roster.alive))
+    numbers = np.flatnonzero((sizes >= FEWEST_MEMBERS) & (roster.alike < MERGING_VIEWS))
+    if len(numbers) < 2:
+        return state, kernel
+    counted = np.isin(labels, numbers)
+    gaps = separations(
+        glimpse.reading.scores[known][counted], np.searchsorted(numbers, labels[counted])
+    )
+    nearest, gap = numbers[gaps.argmin(axis=1)], gaps.min(axis=1)
+    apart, twin, alike = roster.apart.copy(), roster.twin.copy(), roster.alike.copy()
+    indistinct = (gap < np.fmin(INDISTINCT, SUDDEN * np.nan_to_num(apart[numbers]))) & (
+        kernel.views >= LEAST_VIEWS
+    )
+    alike[numbers] = indistinct * (1 + alike[numbers] * (twin[numbers] == nearest))
+    apart[numbers] = np.where(indistinct, apart[numbers], np.fmin(apart[numbers], gap))
+    twin[numbers] = nearest
+    # Of two that merge, only the smaller loses its number and its past.
+    rank = np.argsort(np.argsort(sizes, kind="stable"))
+    merging = (alike >= MERGING_VIEWS) & (rank < rank[twin])
+    alike[(alike >= MERGING_VIEWS) & ~merging] = MERGING_VIEWS - 1
+    roster = replace(roster, apart=apart, twin=twin, alike=alike)
+    state = replace(state, clustering=replace(clustering, roster=roster))
+    rows = np.flatnonzero((merging & (clustering.roster.alike < MERGING_VIEWS))[clustering.labels])
+    if len(rows):
+        kernel = replace(kernel, u=kernel.u.copy(), evidence=kernel.evidence.copy())
+        kernel.u[rows] = kernel.evidence[rows] = 0
+    return state, kernel
+
+
+def separations(z: Floats, labels: Ints) -> Floats:
+    """The Mahalanobis distance between each two clusters' means, less what chance gives."""
+    sizes = np.bincount(labels)
+    means = group_means(z, labels, len(sizes))
+    within = (z - means[labels]).astype(np.float64)
+    covariance = within.T @ within / len(z)
+    covariance += (RIDGE * z.var(axis=0).mean() + 1e-20) * np.eye(z.shape[1])
+    means = means @ np.linalg.inv(np.linalg.cholesky(covariance)).T
+    own = squared_norms(means) - z.shape[1] / sizes
+    squares = own[:, None] + own - 2 * means @ means.T
+    np.fill_diagonal(squares, np.inf)
+    return np.sqrt(np.maximum(squares, 0))
