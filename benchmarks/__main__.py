@@ -9,7 +9,16 @@ from pathlib import Path
 
 import click
 
-SECTIONS = ("speed", "scale", "width", "accuracy", "robustness", "rmvc_speed", "rmvc_quality")
+SECTIONS = (
+    "speed",
+    "scale",
+    "width",
+    "accuracy",
+    "robustness",
+    "rmvc_speed",
+    "rmvc_quality",
+    "operator",
+)
 
 
 @click.command()

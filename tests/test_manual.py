@@ -27,7 +27,7 @@ LAYERS = {
     "explain": {"numerics", "imsc", "factor"},
     "store": {"numerics", "graph", "imsc", "explain", "h5py", "duckdb"},
     "stream": {"views", "imsc", "explain", "store"},
-    "report": {"numerics", "explain", "store", "rmvc", "matplotlib"},
+    "report": {"numerics", "imsc", "explain", "store", "rmvc", "matplotlib"},
     "api": {"numerics", "explain", "imsc", "rmvc", "views", "store", "stream", "sklearn"},
 }
 

@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.api.estimator import Estimator, one_at_a_time, pass_on, settings_from
 from mvstream.errors import AlertWarning, NotFittedError, SettingsError
+from mvstream.explain.details import details
 from mvstream.explain.prediction import predict
 from mvstream.explain.profiles import profiles
 from mvstream.explain.selection import Selection, records
@@ -44,11 +45,12 @@ class IMSC(Estimator):
     `settings` holds the further keys of a config file. A call that fails changes nothing.
     """
 
-    n_clusters: int | None = None
+    n_clusters: int | Literal["auto"] | None = None
     half_life: float | None = None
     random_state: int | None = None
     n_threads: int | None = None
     settings: Mapping[str, Any] | None = None
+    retire_after: int | None = None
 
     @one_at_a_time
     def fit(self, views: Any, y: None = None, *, final_only: bool = False) -> Self:
@@ -73,7 +75,10 @@ class IMSC(Estimator):
         draft = getattr(self, "_draft", None) or Draft(State(settings), History())
         adjustments = {name: getattr(settings, name) for name in ADJUSTABLE}
         if replace(draft.state.settings, **adjustments) != settings:
-            raise SettingsError("only n_clusters can change within a stream; `fit` starts anew")
+            raise SettingsError(
+                "only n_clusters, half_life and retire_after can change within a stream; "
+                "`fit` starts anew"
+            )
         plan = Plan(weight=float(weight), adjustments=adjustments, again=again, new_ids=new_ids)
         return self._run(draft, plan, [as_view(view, name or f"view {draft.state.views + 1}", ids)])
 
@@ -82,9 +87,9 @@ class IMSC(Estimator):
         return self.fit(views).labels_
 
     @one_at_a_time
-    def recluster(self, n_clusters: int) -> Self:
+    def recluster(self, n_clusters: int | Literal["auto"]) -> Self:
         """Change the number of clusters, with no new view."""
-        clusters = settings_from(Settings, None, clusters=n_clusters).clusters
+        clusters = replace(self, n_clusters=n_clusters)._settings().clusters
         self._run(Draft.after(self._fitted), Plan(adjustments={"clusters": clusters}), [])
         return self.set_params(n_clusters=n_clusters)
 
@@ -133,7 +138,8 @@ class IMSC(Estimator):
         checkpoint = load(Path(path))
         usual = vars(Settings())
         values = dict(vars(checkpoint.state.settings))
-        model = cls(values.pop("clusters"), values.pop("half_life"), values.pop("seed"))
+        model = cls(values.pop("clusters") or "auto", values.pop("half_life"), values.pop("seed"))
+        model.retire_after = values.pop("retire_after")
         model.settings = {
             key: value for key, value in values.items() if value != usual[key]
         } or None
@@ -162,6 +168,36 @@ class IMSC(Estimator):
         return public_ids(self._fitted.state.ids)
 
     @property
+    def last_seen_(self) -> NDArray[np.int32]:
+        """(n,), the number of the last view that measured each instance, or 0."""
+        return self._detail("last_seen")
+
+    @property
+    def since_(self) -> NDArray[np.int32]:
+        """(n,), the view since which each has had its label."""
+        return self._detail("since")
+
+    @property
+    def previous_(self) -> NDArray[np.int32]:
+        """(n,), the label before that, or −1."""
+        return self._detail("previous")
+
+    @property
+    def outlier_(self) -> NDArray[np.bool_]:
+        """(n,), whether `outlier_score_` is above 1."""
+        return self._detail("outlier")
+
+    @property
+    def outlier_score_(self) -> NDArray[np.float32]:
+        """(n,), how odd each was in the last view that measured it."""
+        return self._detail("outlier_score")
+
+    @property
+    def n_clusters_(self) -> int:
+        """The number of clusters in force."""
+        return self._fitted.clustering.clusters
+
+    @property
     def n_views_(self) -> int:
         """The number of views taken in."""
         return self._fitted.state.views
@@ -185,14 +221,19 @@ class IMSC(Estimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_draft")
 
+    def _detail(self, name: str) -> NDArray[Any]:
+        return details(self._fitted.state)[name].copy()
+
     def _settings(self) -> Settings:
-        return settings_from(
-            Settings,
-            {"clusters": DEFAULT_CLUSTERS, **(self.settings or {})},
-            clusters=self.n_clusters,
-            half_life=self.half_life,
-            seed=self.random_state,
-        )
+        values = {"clusters": DEFAULT_CLUSTERS, **(self.settings or {})}
+        given = {
+            "clusters": self.n_clusters,
+            "half_life": self.half_life,
+            "retire_after": self.retire_after,
+        }
+        values |= {name: value for name, value in given.items() if value is not None}
+        values |= {name: None for name, word in ADJUSTABLE.items() if str(values.get(name)) == word}
+        return settings_from(Settings, values, seed=self.random_state)
 
     def _run(self, draft: Draft, plan: Plan, views: Iterable[View]) -> Self:
         """Give the views to the driver, and keep the result only if nothing fails."""

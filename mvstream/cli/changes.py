@@ -36,7 +36,7 @@ def command(state: Path, since: str | None, instance: str | None, out: Path | No
 
     selection = Selection.of(since, instance)
     checkpoint = load(state, kernels=False)
-    folders = [*([out] if out else []), *result_folders(state)]
+    folders = result_folders(state, out)
 
     def blocks() -> Iterator[bytes]:
         yield csv_header(COLUMNS)

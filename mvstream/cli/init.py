@@ -1,31 +1,19 @@
 """`mvstream init`."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
 
 from mvstream.cli.config import given
-from mvstream.cli.options import CLUSTERS, Number, computing, state_argument, views_argument
+from mvstream.cli.options import computing, state_argument, views_argument
 from mvstream.cli.streaming import follow, job_of, stream_options
 from mvstream.imsc.settings import Settings
-
-_HALF_LIFE = next(spec for spec in fields(Settings) if spec.name == "half_life")
 
 
 @click.command("init")
 @state_argument
 @views_argument(required=True)
-@click.option(
-    "-k", "--clusters", type=CLUSTERS, required=True, metavar="N", help="The number of clusters."
-)
-@click.option(
-    "--half-life",
-    type=Number(_HALF_LIFE.metadata["range"][0]),
-    metavar="VIEWS",
-    help="Halve a view's weight after this many more. Default: no fading.",
-)
 @click.option(
     "--seed",
     type=click.IntRange(0),
@@ -37,8 +25,6 @@ _HALF_LIFE = next(spec for spec in fields(Settings) if spec.name == "half_life")
 def command(
     state: Path,
     views: tuple[str, ...],
-    clusters: int,
-    half_life: float | None,
     seed: int | None,
     force: bool,
     configured: dict[str, Any],
@@ -55,13 +41,14 @@ def command(
 
     \b
     Examples:
-      mvstream init model.h5 monday.npz tuesday.npz -k 10
+      mvstream init model.h5 monday.npz tuesday.npz
       mvstream init model.h5 'data.h5:views/*' -k 10 --final-only
       mvstream init model.h5 first.csv -k 4 --id-column sensor --half-life 20
       producer | mvstream init model.h5 - -k 4 --json
     """
-    settings = Settings(**configured, **given(clusters=clusters, half_life=half_life, seed=seed))
+    job = job_of(state, options)
+    settings = Settings(**configured, **job.plan.adjustments, **given(seed=seed))
     with computing(threads):
         from mvstream.stream.commands import initialise
 
-        follow(initialise(job_of(state, options), views, settings, force), as_json, quiet, fail_on)
+        follow(initialise(job, views, settings, force), as_json, quiet, fail_on)

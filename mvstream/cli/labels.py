@@ -17,7 +17,10 @@ from mvstream.cli.options import PATH, load_numpy, state_argument
     metavar="FILE",
     help="Write a .csv or .parquet file, or a .npz or .h5 file that also holds the embedding.",
 )
-def command(state: Path, output: Path | None) -> None:
+@click.option(
+    "--details", is_flag=True, help="Add last_seen, since, previous, outlier and outlier_score."
+)
+def command(state: Path, output: Path | None, details: bool) -> None:
     """Print the current labels as CSV.
 
     The columns are id, label and confidence. It never waits for a running update.
@@ -26,6 +29,7 @@ def command(state: Path, output: Path | None) -> None:
     Examples:
       mvstream labels model.h5 > labels.csv
       mvstream labels model.h5 -o labels.npz
+      mvstream labels model.h5 --details
     """
     load_numpy()
     from mvstream.store.checkpoint import load
@@ -34,6 +38,6 @@ def command(state: Path, output: Path | None) -> None:
 
     checkpoint = load(state, kernels=False)
     if output and output != Path("-"):
-        export_labels(checkpoint, state, output)
+        export_labels(checkpoint.state, state, output, details)
     else:
-        show_csv(labels_csv(checkpoint.state))
+        show_csv(labels_csv(checkpoint.state, details))

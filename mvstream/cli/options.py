@@ -29,6 +29,21 @@ class Number(click.FloatRange):
         return number
 
 
+class OrWord(click.types.StringParamType):
+    """A number, or one word that stands in place of any."""
+
+    def __init__(self, number: click.IntRange | click.FloatRange, word: str) -> None:
+        self._number, self._word, self.name = number, word, f"{number.name} or {word}"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if str(value).lower() == self._word:
+            return self._word
+        try:
+            return self._number.convert(value, param, ctx)
+        except click.BadParameter as error:
+            self.fail(f"{error.message.removesuffix('.')}; {self._word!r} also works.", param, ctx)
+
+
 CLUSTERS = click.IntRange(2, MAX_CLUSTERS)
 PATH = click.Path(path_type=Path, readable=False)
 """Completes in a shell, and leaves it to the command to say what is wrong with the file."""

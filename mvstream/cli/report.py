@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from mvstream.cli.options import PATH, computing, state_argument
+from mvstream.cli.options import PATH, computing, results_option, state_argument
 from mvstream.errors import SettingsError
 
 
@@ -14,11 +14,12 @@ from mvstream.errors import SettingsError
 @click.option(
     "-o", "--output", type=PATH, required=True, metavar="FILE.html", help="The page to write."
 )
-def command(state: Path, output: Path) -> None:
-    """Draw how a stream is doing, on one self-contained page.
+@results_option
+def command(state: Path, output: Path, out: Path | None) -> None:
+    """Draw a stream on one self-contained page.
 
-    It has a map of the instances, the clusters and each view's agreement over time, the warnings,
-    and the least certain instances. It never waits for a running update.
+    It has the alerts, what each cluster is, the flows between clusters, who moved, the outliers
+    and a map. It never waits for a running update.
 
     \b
     Examples:
@@ -29,8 +30,9 @@ def command(state: Path, output: Path) -> None:
         from mvstream.report.stream import stream_page
         from mvstream.store.atomic import replacing
         from mvstream.store.checkpoint import load
+        from mvstream.store.layout import result_folders
 
-        page = stream_page(state.name, load(state))
+        page = stream_page(state.name, load(state), result_folders(state, out))
     with replacing(output, like=state) as file:
         file.write(page)
 

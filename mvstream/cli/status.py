@@ -35,15 +35,33 @@ def command(state: Path, as_json: bool) -> None:
         "checkpoint": f"{state} (format {summary['format']})",
         "views": summary["views"],
         "instances": summary["instances"],
-        "clusters": summary["clusters"],
-        "sizes": " ".join(map(str, summary["sizes"])),
+        "clusters": _count(summary),
+        "sizes": _sizes(summary["sizes"]),
+        "living": _sizes(summary["living_sizes"]),
         "last update": f"{summary['updated']}, {last['name']}, {last['seconds']:.2f} s",
         "warnings": "; ".join(last["warnings"]) or "none in the last update",
+        "alerts": "; ".join(each["text"] for each in last["alerts"]) or "none in the last update",
         "rollback": f"{summary['earlier_states']} available, {summary['rolled_back']} undone",
         "settings": " ".join(settings),
     }
     for title, value in rows.items():
         show(f"{title:<12} {value}")
+
+
+def _count(summary: dict[str, Any]) -> str:
+    """The number of clusters, and if the data chose it, the others that it voted for."""
+    count = summary["clusters"]
+    if summary["settings"]["clusters"]:
+        return str(count)
+    votes = ", ".join(f"{each['clusters']} ({each['vote']:.0%})" for each in summary["candidates"])
+    return f"{count}, found from the data" + (f"; the last vote: {votes}" if votes else "")
+
+
+def _sizes(sizes: list[int]) -> str:
+    """In order of cluster number. Where numbers have fallen out of use, each size has its own."""
+    if all(sizes):
+        return " ".join(map(str, sizes))
+    return " ".join(f"{label}:{size}" for label, size in enumerate(sizes) if size)
 
 
 def _summary(path: Path) -> dict[str, Any]:
@@ -59,8 +77,10 @@ def _summary(path: Path) -> dict[str, Any]:
         "stream": history.stream,
         "views": state.views,
         "instances": len(state.ids),
-        "clusters": state.settings.clusters,
+        "clusters": last["clusters"],
+        "candidates": list(map(asdict, checkpoint.clustering.candidates)),
         "sizes": last["sizes"],
+        "living_sizes": last["living_sizes"] or last["sizes"],
         "updated": last["time"],
         "earlier_states": len(earlier_states(path)),
         "rolled_back": len(history.rolled_back),

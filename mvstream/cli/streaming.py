@@ -10,10 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mvstream.cli.config import Command, config_option, given
+from mvstream.cli.config import Command, config_option
 from mvstream.cli.main import ALERTED, exit_code
 from mvstream.cli.messages import alert, complain, count, show, warn
 from mvstream.cli.options import (
+    CLUSTERS,
+    Number,
+    OrWord,
     json_option,
     quiet_option,
     results_option,
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
 NAMED_SKIPS = 10
 """Of the views passed over, this many get a line of text. The rest are counted."""
 
+_LEAST = {spec.name: spec.metadata["range"][0] for spec in fields(Settings) if spec.metadata}
 _REASONS = {
     "duplicate": "duplicate of view {}",
     "rolled_back": "was rolled back, so it is passed over; --again takes it in",
@@ -54,6 +58,25 @@ class _Kinds(click.types.StringParamType):
 
 
 _OPTIONS: tuple[Callable[[Any], Any], ...] = (
+    click.option(
+        "-k",
+        "--clusters",
+        type=OrWord(CLUSTERS, ADJUSTABLE["clusters"]),
+        metavar="N|auto",
+        help="The number of clusters. With auto, as a new stream has, it is found and followed.",
+    ),
+    click.option(
+        "--half-life",
+        type=OrWord(Number(_LEAST["half_life"]), ADJUSTABLE["half_life"]),
+        metavar="VIEWS|none",
+        help="Halve a view's weight after this many more. In a new stream, nothing fades.",
+    ),
+    click.option(
+        "--retire-after",
+        type=OrWord(click.IntRange(_LEAST["retire_after"]), ADJUSTABLE["retire_after"]),
+        metavar="VIEWS|never",
+        help="Drop an instance that so many views in a row lack. A new stream drops none.",
+    ),
     config_option(Settings),
     results_option,
     click.option(
@@ -91,7 +114,12 @@ def stream_options(command: Command) -> Command:
 
 def job_of(state: Path, options: dict[str, Any]) -> Job:
     """The job that a command's options describe."""
-    adjustments = given(**{name: options.pop(name, None) for name in ADJUSTABLE})
+    typed = {name: options.pop(name) for name in ADJUSTABLE}
+    adjustments = {
+        name: None if value == ADJUSTABLE[name] else value
+        for name, value in typed.items()
+        if value is not None
+    }
     planned = {spec.name: options.pop(spec.name) for spec in fields(Plan) if spec.name in options}
     return Job(state, Plan(adjustments=adjustments, **planned), **options)
 
@@ -156,6 +184,10 @@ def describe(step: Step) -> str:
             parts.append(f"agreement {step.agreement:.2f}")
         parts.append(f"weight {step.weight:g}")
     if isinstance(step, Labelled):
-        parts.append(f"{count(sum(step.sizes), 'instance')} in {len(step.sizes)} clusters")
+        parts.append(f"{count(sum(step.sizes), 'instance')} in {count(step.clusters, 'cluster')}")
         parts.append(f"{step.moved} moved")
+        if step.retired:
+            parts.append(f"{step.retired} retired")
+    if isinstance(step, Absorbed) and step.outliers:
+        parts.append(count(step.outliers, "outlier"))
     return f"view {step.view}, {step.name}: {', '.join(parts)}, {step.seconds:.2f} s"

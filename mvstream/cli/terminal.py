@@ -78,6 +78,6 @@ def _cells(step: Step) -> tuple[str, ...]:
         agreement = "" if step.agreement is None else f"{step.agreement:.2f}"
         weight = f"{step.weight:g}"
     if isinstance(step, Labelled):
-        sizes, moved = f"{min(step.sizes)}–{max(step.sizes)}", str(step.moved)
+        sizes, moved = f"{min(filter(None, step.sizes))}–{max(step.sizes)}", str(step.moved)
     name = printable(step.name)
     return str(step.view), name, agreement, weight, sizes, moved, f"{step.seconds:.2f}"

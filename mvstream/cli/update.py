@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mvstream.cli.options import CLUSTERS, Number, computing, state_argument, views_argument
+from mvstream.cli.options import Number, computing, state_argument, views_argument
 from mvstream.cli.streaming import follow, job_of, stream_options
 from mvstream.limits import LEAST_WEIGHT, MOST_WEIGHT
 
@@ -13,13 +13,6 @@ from mvstream.limits import LEAST_WEIGHT, MOST_WEIGHT
 @click.command("update")
 @state_argument
 @views_argument(required=False)
-@click.option(
-    "-k",
-    "--clusters",
-    type=CLUSTERS,
-    metavar="N",
-    help="Change the number of clusters. This needs no VIEW.",
-)
 @click.option(
     "--weight",
     type=Number(LEAST_WEIGHT, MOST_WEIGHT),
@@ -43,6 +36,7 @@ def command(
 
     VIEW is FILE, FILE:KEY or - for stdin. Each is saved before the next is read. A view seen before
     is passed over, and a bad one is named while the others go in, so it is safe to run this again.
+    -k, --half-life and --retire-after hold from now on, and need no VIEW.
 
     \b
     Examples:
@@ -54,7 +48,9 @@ def command(
     """
     job = job_of(state, options)
     if not views and not job.plan.adjustments:
-        raise click.UsageError("Missing argument 'VIEW...': name a view, or give -k.")
+        raise click.UsageError(
+            "Missing argument 'VIEW...': name a view, or give -k, --half-life or --retire-after."
+        )
     with computing(threads):
         from mvstream.stream.commands import update
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.explain.members import UNLABELLED, Index, Members
+from mvstream.imsc.state import ClusterEvent
 from mvstream.numerics.blocks import Ints, Mask
 from mvstream.view import Ids
 
@@ -19,9 +20,6 @@ MOVED, JOINED, RETIRED = range(len(OWN_EVENTS))
 EVENT = np.dtype([("kind", "u1"), ("of_instance", "?"), ("from", "<i4"), ("to", "<i4")])
 STEP = np.dtype([("view", "<i8"), ("time", "S32"), ("count", "<i8")])
 SEGMENT = np.dtype([("first_view", "<i8"), ("last_view", "<i8"), ("hash", "<u8")])
-
-ClusterChange = tuple[str, int | None, int | None]
-"""An event, the cluster that it came from, and the cluster that it led to."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ class Log:
 
 
 def changes_between(
-    before: Members, after: Members, clusters: Iterable[ClusterChange], view: int, time: str
+    before: Members, after: Members, clusters: Iterable[ClusterEvent], view: int, time: str
 ) -> Changes:
     """What one clustering changed. The first is where the stream starts, and no change."""
     if (before.labels == UNLABELLED).all():
@@ -90,7 +88,9 @@ def changes_between(
     changed, left = np.flatnonzero(old != new), np.flatnonzero(~stayed)
     old, new = old[changed], new[changed]
     kinds = np.where(old == UNLABELLED, JOINED, MOVED)
-    own = np.array([(EVENTS.index(k), False, _label(a), _label(b)) for k, a, b in clusters], EVENT)
+    own = np.array(
+        [(EVENTS.index(e.kind), False, _label(e.source), _label(e.target)) for e in clusters], EVENT
+    )
     for kind, _, source, target in own.tolist():
         if EVENTS[kind] == "regrouped":
             kinds[kinds == MOVED] = kind

@@ -1,24 +1,20 @@
 """The coordinates in which a feed's rows are compared: those of the engine's own map."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mvstream.explain.memory import Sample
-from mvstream.explain.rows import Rows, centre_and_spread, dense
-from mvstream.imsc.settings import Settings
-from mvstream.numerics.blocks import Floats
+from mvstream.factor.fit import ViewMap, fit_map
+from mvstream.imsc.state import State
 
 
-@dataclass(frozen=True)
-class _Map:
-    centre: Floats
-    spread: Floats
-
-    def transform(self, rows: Rows) -> Floats:
-        return np.nan_to_num((dense(rows) - self.centre) / self.spread).astype(np.float32)
-
-
-def fitted_map(sample: Sample, settings: Settings) -> _Map | None:
-    centre, spread = centre_and_spread(dense(sample.rows))
-    return _Map(centre, np.where(spread > 0, spread, 1)) if spread.any() else None
+def fitted_map(sample: Sample, state: State) -> ViewMap | None:
+    """The map for rows like these, or None if they are all the same."""
+    assert state.clustering is not None
+    settings, categories = state.settings, sample.columns.categories
+    return fit_map(
+        sample.rows,
+        settings.kept_rank(state.clustering.clusters),
+        np.random.default_rng(settings.seed),
+        None if categories is None else categories.tolist(),
+        settings.values,
+    )

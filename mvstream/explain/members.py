@@ -68,7 +68,7 @@ class Members(Index):
         labels = np.full(len(state.ids), UNLABELLED, np.int32)
         if state.clustering:
             labels[: len(state.clustering.labels)] = state.clustering.labels
-        return Members(state.ids, labels, np.ones(len(labels), bool))
+        return Members(state.ids, labels, state.living)
 
     def labels_of(self, ids: Ids) -> Ints:
         """The label of each id; UNLABELLED if the stream does not have it."""

@@ -43,7 +43,7 @@ def predict(state: State, memory: Memory, view: View) -> Prediction:
     sample, lacking = _shared(sample, columns)
     if lacking:
         notes.append(f"it is labelled without the columns that it lacks: {listed(lacking)}")
-    mapping = fitted_map(sample, state.settings) if len(labels) > 1 else None
+    mapping = fitted_map(sample, state) if len(labels) > 1 else None
     if mapping is None:
         raise BadInputError(
             f"{view.name}: its columns told no instances apart in view {feed.view}; "

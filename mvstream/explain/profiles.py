@@ -198,7 +198,7 @@ def _typical(state: State, members: Members, evidence: list[_Evidence]) -> list[
     """
     assert state.clustering is not None
     distances = np.full(len(members.ids), np.inf)
-    if evidence and (mapping := fitted_map(evidence[0].sample, state.settings)):
+    if evidence and (mapping := fitted_map(evidence[0].sample, state)):
         sample, labels = evidence[0].sample, evidence[0].labels
         x, sizes = mapping.transform(sample.rows), np.bincount(labels)
         means = group_sums(x, labels, len(sizes)) / np.maximum(sizes, 1)[:, None]

@@ -100,7 +100,7 @@ def feed_of(memory: Memory, sample: Sample, members: Members) -> Feed | None:
     return None
 
 
-def guides(memory: Memory, view: View, members: Members) -> View | None:
+def guides(memory: Memory, view: View) -> View | None:
     """Rows that known instances had in this view's columns, if those are surely known.
 
     Columns without names are, only if their feed has recurred and these values lie where its do.

@@ -75,7 +75,7 @@ def draw(view: View, members: Members) -> tuple[Sample, int]:
         candidates = np.flatnonzero(hashes(ids) < MOST_CANDIDATES * 2**64 // height)
     chosen = candidates[_in_turn(ids[candidates], members)[:room]]
     rows = gather(view.matrix, chosen, sparse)
-    present = np.flatnonzero(measured(rows))
+    present = np.flatnonzero(measured(rows) & (members.find(ids[chosen]) >= 0))
     sample = Sample.of(columns, ids[chosen[present]], rows[present])
     return _bounded(sample), round(height * len(present) / len(chosen))
 

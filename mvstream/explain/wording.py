@@ -27,5 +27,5 @@ def titles(profiles: list[Profile]) -> list[list[str]]:
 
 def headcount(profile: Profile) -> str:
     """The cluster's size, and how much of it is living if not all is."""
-    living = f", {profile.living:,} seen of late" if profile.living < profile.size else ""
+    living = f", {profile.living:,} living" if profile.living < profile.size else ""
     return f"{profile.size:,} instance{'' if profile.size == 1 else 's'}{living}"

@@ -11,10 +11,11 @@ class Html(str):
     """Markup that is safe to put in a page as it is."""
 
 
-def element(tag: str, *content: object, kind: str = "") -> Html:
-    """<tag class=kind>content</tag>."""
+def element(tag: str, *content: object, kind: str = "", style: str = "") -> Html:
+    """<tag class=kind style=style>content</tag>."""
     inside = "".join(item if isinstance(item, Html) else escape(str(item)) for item in content)
-    opening = f'{tag} class="{kind}"' if kind else tag
+    attributes = {"class": kind, "style": style}
+    opening = tag + "".join(f' {key}="{escape(text)}"' for key, text in attributes.items() if text)
     return Html(f"<{opening}>{inside}</{tag}>")
 
 
@@ -29,12 +30,30 @@ def section(title: str, explanation: str, *content: Html, kind: str = "") -> Htm
     return element("section", element("h2", title), element("p", explanation), *content, kind=kind)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Html:
-    """A table that scrolls if it is long. Numbers are set to the right, and None is left blank."""
+def bar(value: float) -> Html:
+    """A bar from the middle: to the left end at −1, and to the right end at 1."""
+    style = f"margin-left:{50 + 50 * min(value, 0):.0f}%;width:{50 * abs(value):.0f}%"
+    return element(
+        "div", element("div", kind="high" if value > 0 else "low", style=style), kind="bar"
+    )
+
+
+def plain_time(text: str) -> str:
+    """A time in ISO 8601 as people write it. Midnight without a zone is the day itself."""
+    return text.removesuffix("T00:00:00").replace("T", " ").replace("+00:00", " UTC")
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], numeric: Sequence[str] = ()
+) -> Html:
+    """A table that scrolls if it is long. None is left blank.
+
+    Numbers are set to the right, and so are the texts in the `numeric` columns.
+    """
     rows = list(rows)
     kinds = [
-        "" if any(isinstance(row[at], str) for row in rows) else "number"
-        for at in range(len(header))
+        "" if name not in numeric and any(isinstance(row[at], str) for row in rows) else "number"
+        for at, name in enumerate(header)
     ]
 
     def line(tag: str, cells: Sequence[object]) -> Html:

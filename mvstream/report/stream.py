@@ -1,64 +1,149 @@
-"""The page that tells an operator how a stream is doing."""
+"""The page that answers an operator's questions about a stream."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from mvstream.numerics.blocks import unit_rows
+from mvstream.explain import outliers
+from mvstream.explain.alerts import figure
+from mvstream.explain.profiles import profiles
+from mvstream.explain.selection import Selection
+from mvstream.imsc.state import State
+from mvstream.numerics.blocks import Ints, unit_rows
 from mvstream.report import charts
-from mvstream.report.page import Html, figures, page, section, table
+from mvstream.report.changes import changes_sections, digest
+from mvstream.report.page import Html, figures, page, plain_time, section, table
+from mvstream.report.profiles import SHOWN_COLUMNS, profiles_section
 from mvstream.store.checkpoint import Checkpoint
 from mvstream.store.records import Absorbed, Labelled, Step, as_json
+from mvstream.store.segments import read_changes
 from mvstream.view import public_ids
 
-LISTED_VIEWS = 500
+SHOWN_VIEWS = 500
+"""The page covers so many of the newest views."""
 LISTED_INSTANCES = 50
 
 
-def stream_page(name: str, checkpoint: Checkpoint) -> bytes:
-    """The report on the checkpoint called `name`."""
-    state, steps = checkpoint.state, checkpoint.history.steps()
+def stream_page(name: str, checkpoint: Checkpoint, results: Sequence[Path]) -> bytes:
+    """The report on the checkpoint called `name`, whose older changes are in those folders."""
+    state, history = checkpoint.state, checkpoint.history
+    steps = history.steps(int(history.index["start"][-SHOWN_VIEWS:][0]))
     taken = [step for step in steps if isinstance(step, Absorbed)]
     labelled = [step for step in steps if isinstance(step, Labelled)]
+    changes = read_changes(checkpoint.log, history.stream, results, Selection(steps[0].view))
+    odd = outliers.newest_outliers(state)
     headline = figures(
-        ("views", f"{state.views:,}"),
         ("instances", f"{len(state.ids):,}"),
-        ("clusters", state.settings.clusters),
-        ("moved in the last step", f"{labelled[-1].moved:,}"),
-        ("doubtful views", sum(step.doubtful for step in taken)),
+        ("clusters", labelled[-1].clusters),
+        ("views", f"{state.views:,}"),
+        ("alerts", f"{sum(len(step.alerts) for step in steps):,}"),
+        ("relabelled in the last step", f"{labelled[-1].moved:,}"),
+        ("outliers in the last view", f"{len(odd):,}"),
     )
     sections = [
-        *_warnings(steps),
+        _alerts(steps),
+        profiles_section(profiles(state, checkpoint.memory, SHOWN_COLUMNS)),
+        *changes_sections(digest(changes), labelled),
+        _outliers(outliers.described(state, checkpoint.memory, odd[:LISTED_INSTANCES]), len(odd)),
         _map(checkpoint),
-        *_over_time(taken, labelled),
         _least_certain(checkpoint),
+        *_warnings(steps),
+        *_solving(taken),
         _last_steps(steps),
     ]
-    return page(name, f"Last updated {_plain_time(steps[-1])} UTC", headline, sections)
+    subtitle = f"Last updated {plain_time(steps[-1].time)}"
+    if taken[-1].measured:
+        subtitle += f", with the data of {plain_time(taken[-1].measured)}"
+    if steps[0].view > 1:
+        subtitle += f". It covers the last {SHOWN_VIEWS} views"
+    return page(name, subtitle, headline, sections)
 
 
-def _plain_time(step: Step) -> str:
-    return step.time.replace("T", " ").removesuffix("+00:00")
+def _alerts(steps: list[Step]) -> Html:
+    rows = [
+        (step.view, plain_time(step.dated), alert.kind.replace("_", " "), alert.text, step.name)
+        for step in reversed(steps)
+        for alert in step.alerts
+    ]
+    if not rows:
+        return section("Alerts", "None.", kind="wide calm")
+    return section(
+        "Alerts",
+        "Newest first. Each is raised once, by the view in which its cause begins.",
+        table(("view", "time", "kind", "what happened", "name"), rows),
+        kind="wide alert",
+    )
+
+
+def _outliers(listed: list[outliers.Outlier], count: int) -> Html:
+    if not listed:
+        return section("Outliers in the last view", "None.")
+    text = "A score above 1 is flagged. An outlier keeps its cluster."
+    if count > len(listed):
+        text += f" These are the {len(listed)} most odd of {count:,}."
+    header = ["id", "cluster", "score"]
+    rows = [[str(each.id), charts.chip(each.label), each.score] for each in listed]
+    if any(each.oddity for each in listed):
+        header += ["oddest column", "reading", "usual"]
+        for row, oddity in zip(rows, (each.oddity for each in listed), strict=True):
+            row += (
+                [oddity.column, figure(oddity.value), figure(oddity.usual)] if oddity else [""] * 3
+            )
+    return section("Outliers in the last view", text, table(header, rows, ("reading", "usual")))
+
+
+def _map(checkpoint: Checkpoint) -> Html:
+    state = checkpoint.state
+    shown = _of_interest(state)
+    rows = shown[charts.map_rows(len(shown))]
+    factors = [k.u[rows] * np.sqrt(k.s * k.mass) for k in state.kernels if k.active]
+    x = unit_rows(np.hstack(factors)).astype(np.float32)
+    crossed = np.isin(rows, outliers.newest_outliers(state))
+    return section(
+        "Map",
+        f"{len(rows):,} instances by cluster, with outliers crossed. Near points are alike over "
+        "all views; long distances mean little.",
+        charts.cluster_map(x, checkpoint.clustering.labels[rows], crossed),
+    )
+
+
+def _of_interest(state: State) -> Ints:
+    """The living instances; all of them if too few are living to be drawn."""
+    living = np.flatnonzero(state.living)
+    return living if len(living) > 1 else np.arange(len(state.ids))
+
+
+def _least_certain(checkpoint: Checkpoint) -> Html:
+    clustering, shown = checkpoint.clustering, _of_interest(checkpoint.state)
+    rows = shown[np.argsort(clustering.confidence[shown], kind="stable")[:LISTED_INSTANCES]]
+    ids = map(str, public_ids(checkpoint.state.ids[rows]))
+    chips = map(charts.chip, clustering.labels[rows].tolist())
+    cells = zip(ids, chips, clustering.confidence[rows].tolist(), strict=True)
+    return section(
+        "Least certain instances",
+        "Confidence is 0 on the border between two clusters, and 1 deep inside one.",
+        table(("id", "cluster", "confidence"), cells),
+    )
 
 
 def _warnings(steps: list[Step]) -> Iterator[Html]:
-    if warned := [(s.view, s.name, text) for s in reversed(steps) for text in s.warnings]:
+    """A warning that many views repeat is listed once."""
+    views: dict[str, list[Step]] = {}
+    for step in reversed(steps):
+        for text in step.warnings:
+            views.setdefault(text, []).append(step)
+    if views:
+        rows = ((some[0].view, some[0].name, len(some), text) for text, some in views.items())
         yield section(
             "Warnings",
             "Newest first. A view that is set aside does not change the labels.",
-            table(("view", "name", "warning"), warned[:LISTED_VIEWS]),
-            kind="wide alert",
+            table(("last view", "name", "times", "warning"), rows),
+            kind="wide short",
         )
 
 
-def _over_time(taken: list[Absorbed], labelled: list[Labelled]) -> Iterator[Html]:
-    clustered = {step.view: step for step in labelled}
-    numbers = list(clustered)
-    yield section(
-        "Cluster sizes",
-        "After each view, in the map's colours. The figures are the current sizes.",
-        charts.stacked_sizes(numbers, [list(step.sizes) for step in clustered.values()]),
-    )
+def _solving(taken: list[Absorbed]) -> Iterator[Html]:
     views = np.array([step.view for step in taken])
     agreement, weight = np.array([(step.agreement, step.weight) for step in taken], float).T
     doubtful = np.array([step.doubtful for step in taken])
@@ -68,11 +153,6 @@ def _over_time(taken: list[Absorbed], labelled: list[Labelled]) -> Iterator[Html
         charts.agreement_and_weight(views, agreement, weight, doubtful),
     )
     yield section(
-        "Instances that moved",
-        "How many changed cluster at each view. In a settled stream, few do.",
-        charts.bars(numbers, [step.moved for step in clustered.values()], "view", "moved"),
-    )
-    yield section(
         "Time",
         "Reading and computing each view, by stage. Start-up and saving are not included.",
         charts.stage_times(views.tolist(), [step.stages for step in taken]),
@@ -80,41 +160,15 @@ def _over_time(taken: list[Absorbed], labelled: list[Labelled]) -> Iterator[Html
 
 
 def _last_steps(steps: list[Step]) -> Html:
-    columns = ("view", "name", "time", "agreement", "weight", "moved", "seconds")
+    columns = ("view", "name", "time", "agreement", "weight", "moved", "outliers", "seconds")
     counts = ("new_instances", "missing_instances", "filled_cells")
-    lines = [as_json(step) | {"time": _plain_time(step)} for step in steps[::-1][:LISTED_VIEWS]]
+    lines = [as_json(step) | {"time": plain_time(step.dated)} for step in reversed(steps)]
     return section(
         "Views",
-        f"The last {len(lines)} steps, newest first. Times are UTC.",
+        "Newest first.",
         table(
             (*columns, "new", "missing", "filled cells"),
             ([line.get(key) for key in (*columns, *counts)] for line in lines),
         ),
-        kind="wide",
-    )
-
-
-def _map(checkpoint: Checkpoint) -> Html:
-    n = len(checkpoint.state.ids)
-    rows = charts.map_rows(n)
-    factors = [k.u[rows] * np.sqrt(k.s * k.mass) for k in checkpoint.state.kernels if k.active]
-    x = unit_rows(np.hstack(factors)).astype(np.float32)
-    shown = "All instances" if len(rows) == n else f"A sample of {len(rows):,} instances"
-    return section(
-        "Map",
-        f"{shown}, by cluster. Near points are alike; long distances mean little.",
-        charts.cluster_map(x, checkpoint.clustering.labels[rows]),
-    )
-
-
-def _least_certain(checkpoint: Checkpoint) -> Html:
-    clustering = checkpoint.clustering
-    rows = np.argsort(clustering.confidence, kind="stable")[:LISTED_INSTANCES]
-    ids = map(str, public_ids(checkpoint.state.ids[rows]))
-    cells = zip(ids, clustering.labels[rows], clustering.confidence[rows].tolist(), strict=True)
-    return section(
-        "Least certain instances",
-        "Confidence is 0 on the border between two clusters, and 1 deep inside one.",
-        table(("id", "cluster", "confidence"), cells),
-        kind="short",
+        kind="wide short",
     )

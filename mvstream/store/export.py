@@ -12,13 +12,14 @@ import h5py
 import numpy as np
 
 from mvstream.errors import SettingsError
+from mvstream.imsc.state import State
 from mvstream.store.atomic import replacing
-from mvstream.store.checkpoint import Checkpoint, refuse_checkpoint
-from mvstream.store.results import labels_csv
+from mvstream.store.checkpoint import refuse_checkpoint
+from mvstream.store.results import label_columns, labels_csv
 from mvstream.view import public_ids
 
 
-def export_labels(checkpoint: Checkpoint, source: Path, path: Path) -> None:
+def export_labels(state: State, source: Path, path: Path, detailed: bool) -> None:
     """Write the format that the suffix names. All but CSV keep the ids exact."""
     suffix = path.suffix.lower()
     if suffix not in _WRITERS:
@@ -27,35 +28,41 @@ def export_labels(checkpoint: Checkpoint, source: Path, path: Path) -> None:
         )
     refuse_checkpoint(path)
     with replacing(path, like=source) as file:
-        _WRITERS[suffix](file, checkpoint)
+        _WRITERS[suffix](file, state, detailed)
 
 
-def _csv(file: BinaryIO, checkpoint: Checkpoint) -> None:
-    file.writelines(labels_csv(checkpoint.state))
+def _arrays(state: State, detailed: bool) -> dict[str, Any]:
+    assert state.clustering is not None
+    columns = label_columns(state, detailed)
+    return {"embedding": state.clustering.embedding, "labels": columns.pop("label"), **columns}
 
 
-def _npz(file: BinaryIO, checkpoint: Checkpoint) -> None:
-    np.savez(file, ids=public_ids(checkpoint.state.ids), **_arrays(checkpoint))
+def _csv(file: BinaryIO, state: State, detailed: bool) -> None:
+    file.writelines(labels_csv(state, detailed))
 
 
-def _hdf5(file: BinaryIO, checkpoint: Checkpoint) -> None:
-    ids = checkpoint.state.ids
+def _npz(file: BinaryIO, state: State, detailed: bool) -> None:
+    np.savez(file, ids=public_ids(state.ids), **_arrays(state, detailed))
+
+
+def _hdf5(file: BinaryIO, state: State, detailed: bool) -> None:
+    ids = state.ids
     image = io.BytesIO()  # the HDF5 library does not recover from a full disk
     with h5py.File(image, "w") as root:
         utf8 = h5py.string_dtype("utf-8", ids.itemsize)
         root["ids"] = ids.view(utf8) if ids.dtype.kind == "S" else ids
-        root.update(_arrays(checkpoint))
+        root.update(_arrays(state, detailed))
     file.write(image.getbuffer())
 
 
-def _parquet(file: BinaryIO, checkpoint: Checkpoint) -> None:
+def _parquet(file: BinaryIO, state: State, detailed: bool) -> None:
     """The columns of the CSV. DuckDB writes only to a path, so they pass through a private one."""
     import duckdb
 
-    ids, clustering = public_ids(checkpoint.state.ids), checkpoint.clustering
+    ids = public_ids(state.ids)
     if ids.dtype.kind == "U":
         ids = ids.astype(object)  # DuckDB would make an enum of the texts, 25 times more slowly
-    columns = {"id": ids, "label": clustering.labels, "confidence": clustering.confidence}
+    columns = {"id": ids} | label_columns(state, detailed)
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
         table = Path(folder, "labels.parquet")
         database.execute("SET enable_progress_bar = false")
@@ -68,7 +75,7 @@ def _parquet(file: BinaryIO, checkpoint: Checkpoint) -> None:
             shutil.copyfileobj(written, file)
 
 
-_WRITERS: dict[str, Callable[[BinaryIO, Checkpoint], None]] = {
+_WRITERS: dict[str, Callable[[BinaryIO, State, bool], None]] = {
     "": _csv,
     ".csv": _csv,
     ".txt": _csv,
@@ -77,9 +84,3 @@ _WRITERS: dict[str, Callable[[BinaryIO, Checkpoint], None]] = {
     ".h5": _hdf5,
     ".hdf5": _hdf5,
 }
-
-
-def _arrays(checkpoint: Checkpoint) -> dict[str, Any]:
-    return {
-        name: vars(checkpoint.clustering)[name] for name in ("embedding", "labels", "confidence")
-    }

@@ -43,9 +43,9 @@ def noted_results(path: Path) -> Path:
     return work_folder(path) / "out"
 
 
-def result_folders(path: Path) -> list[Path]:
-    """The usual one, and the last that --out named."""
-    folders = [results_folder(path)]
+def result_folders(path: Path, out: Path | None = None) -> list[Path]:
+    """The one that --out names now, the usual one, and the last that --out named."""
+    folders = [out, results_folder(path)] if out else [results_folder(path)]
     with suppress(FileNotFoundError, PermissionError):
         folders.append(work_folder(path) / os.fsdecode(noted_results(path).read_bytes()))
     return [folder.resolve() for folder in folders]

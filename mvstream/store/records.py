@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, ClassVar, TypeAlias
 
 from mvstream.explain.alerts import Alert
+from mvstream.graph.candidate import Candidate
 
 Solvers: TypeAlias = dict[str, dict[str, int | float | bool]]
 
@@ -33,6 +34,11 @@ class Step:
     alerts: tuple[Alert, ...] = ()
     seconds: float = 0.0
     stages: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def dated(self) -> str:
+        """When its data was measured, if the data says so; else when the step was taken."""
+        return getattr(self, "measured", None) or self.time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +76,10 @@ class Labelled(Step):
 
     sizes: tuple[int, ...]
     moved: int
+    living_sizes: tuple[int, ...] = ()
+    """Empty in a line of format 1."""
+    retired: int = 0
+    candidates: tuple[Candidate, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,5 +154,7 @@ def decode(line: bytes) -> Step:
         kind = Absorbed if values["sizes"] is None else Clustered
     known = {spec.name: values[spec.name] for spec in fields(kind) if spec.name in values}
     typed: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in known.items()}
-    typed["alerts"] = tuple(Alert(**alert) for alert in values.get("alerts", ()))
+    for key, item in (("alerts", Alert), ("candidates", Candidate)):
+        if key in typed:
+            typed[key] = tuple(item(**each) for each in typed[key])
     return kind(**typed)

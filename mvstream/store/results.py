@@ -12,8 +12,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+from numpy.typing import NDArray
+
+from mvstream.explain.details import details
 from mvstream.imsc.state import State
 from mvstream.store.atomic import creating, make_folder, restrict, writing
 from mvstream.store.checkpoint import Checkpoint
@@ -33,11 +36,16 @@ def labels_name(view: int) -> str:
     return f"labels-{view:06d}.csv"
 
 
-def labels_csv(state: State) -> Iterator[bytes]:
-    """The text of a labels file, in blocks."""
+def label_columns(state: State, detailed: bool) -> dict[str, NDArray[Any]]:
+    """The columns of a labels file that follow the id."""
     assert state.clustering is not None
     columns = {"label": state.clustering.labels, "confidence": state.clustering.confidence}
-    return csv_blocks(state.ids, columns)
+    return columns | (details(state) if detailed else {})
+
+
+def labels_csv(state: State, detailed: bool = False) -> Iterator[bytes]:
+    """The text of a labels file, in blocks."""
+    return csv_blocks(state.ids, label_columns(state, detailed))
 
 
 @dataclass(frozen=True)

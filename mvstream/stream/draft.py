@@ -10,11 +10,12 @@ from mvstream.errors import TooFewInstancesError
 from mvstream.explain.changes import Log, changes_between
 from mvstream.explain.members import Index, Members
 from mvstream.explain.memory import Memory
+from mvstream.explain.upheavals import clustering_alerts
 from mvstream.imsc.state import State
 from mvstream.store.checkpoint import Checkpoint
 from mvstream.store.history import History, as_hashes
 from mvstream.store.records import Absorbed, Clustered, Labelled, Reclustered, Step
-from mvstream.stream.job import Adjustments, Plan
+from mvstream.stream.job import ADJUSTABLE, Adjustments, Plan
 from mvstream.view import View
 
 SECONDS_DECIMALS = 4
@@ -58,18 +59,20 @@ class Draft:
     ) -> "Draft":
         """With one more view, which took `reading` seconds to read. `facts` join its line."""
         # A run that finds nothing new does without these.
+        from mvstream.explain.recognition import guides
         from mvstream.explain.spelling import newcomers, spelling_alerts
         from mvstream.imsc.engine import absorb
 
         start = time.perf_counter() - reading
         found = newcomers(Index(self.state.ids), view)
         alerts = [] if plan.new_ids else spelling_alerts(view.name, found)
-        state, intake = absorb(_adjusted(self.state, adjustments), view, plan.weight)
+        known = guides(self.memory, view) if 2 * found.new > found.checked else None
+        state, intake = absorb(_adjusted(self.state, adjustments), view, plan.weight, known)
         told = dict(vars(intake))
         step = Absorbed(
             view=state.views,
             stream=self.history.stream,
-            clusters=state.settings.clusters or 0,
+            clusters=_count(state),
             measured=view.time,
             alerts=tuple(alerts),
             stages={"read": round(reading, SECONDS_DECIMALS)} | told.pop("seconds"),
@@ -111,20 +114,29 @@ class Draft:
             view=self.state.views,
             name=_as_options(self.changed_by(adjustments)),
             stream=self.history.stream,
-            clusters=self.state.settings.clusters or 0,
+            clusters=_count(self.state),
         )
         start = time.perf_counter() - last.seconds
+        adjusted = _adjusted(self.state, adjustments)
         try:
-            state, outcome = cluster(_adjusted(self.state, adjustments))
+            state, outcome = cluster(adjusted)
         except TooFewInstancesError as error:
             raise TooFewInstancesError(f"{last.name}: {error}") from None
-        when = last.measured if isinstance(last, Absorbed) else None
         before, after = Members.of(self.state), Members.of(state)
-        log = self.log.extended(changes_between(before, after, (), last.view, when or last.time))
+        log = self.log.extended(
+            changes_between(before, after, outcome.events, last.view, last.dated)
+        )
+        retired = len(before.ids) - len(after.ids)
+        memory = self.memory.only_of(after) if retired else self.memory
+        alerts = tuple(clustering_alerts(adjusted, outcome, memory.misfits))
         joined: dict[str, Any] = {
             "clusters": outcome.clusters,
             "sizes": outcome.sizes,
             "moved": outcome.moved,
+            "living_sizes": outcome.living_sizes,
+            "retired": retired,
+            "candidates": outcome.candidates,
+            "alerts": last.alerts + alerts,
             "solvers": last.solvers | outcome.solvers,
             "warnings": last.warnings + outcome.warnings,
             "stages": last.stages | outcome.seconds,
@@ -134,7 +146,9 @@ class Draft:
         draft = (
             self._amended(Clustered(**values)) if pending else self._extended(Reclustered(**values))
         )
-        return replace(draft, state=state, log=log)
+        return replace(
+            draft, state=state, log=log, memory=replace(memory, misfits=len(outcome.misfits))
+        )
 
     def superseding(self, now: History, reading: str) -> "Draft":
         """This earlier draft, knowing all that `now` keeps out and the hash of one more reading."""
@@ -152,6 +166,11 @@ class Draft:
         return replace(self, history=self.history.amended(step), unsaved=(*self.unsaved[:-1], step))
 
 
+def _count(state: State) -> int:
+    """The number of clusters in force; 0 until one is first found."""
+    return state.settings.clusters or (state.clustering.clusters if state.clustering else 0)
+
+
 def _adjusted(state: State, adjustments: Adjustments) -> State:
     return replace(state, settings=replace(state.settings, **adjustments))
 
@@ -159,7 +178,8 @@ def _adjusted(state: State, adjustments: Adjustments) -> State:
 def _as_options(adjustments: Adjustments) -> str:
     """The adjustments as they are typed, such as `-k 5`."""
     flags = {name: f"--{name.replace('_', '-')}" for name in adjustments} | {"clusters": "-k"}
-    return " ".join(f"{flags[name]} {value}" for name, value in adjustments.items())
+    typed = {name: value or ADJUSTABLE[name] for name, value in adjustments.items()}
+    return " ".join(f"{flags[name]} {value}" for name, value in typed.items())
 
 
 def _since(start: float) -> float:

@@ -106,11 +106,13 @@ class Driver:
         facts["replaces"] = replaces.hash if replaces else None
         try:
             draft = base.absorb(view, plan, adjustments, offer.seconds, **facts)
+            # Clustering may retire instances, after which positions no longer name them.
+            named = replace(view, ids=draft.state.ids) if view.ids is None else view
             if not plan.final_only:
                 # Until `init` ends, a later view may bring more instances.
                 with suppress(*[TooFewInstancesError] if self._starting else []):
                     draft = draft.cluster(adjustments)
-            draft = draft.watch(view)
+            draft = draft.watch(named)
         except MemoryError:
             raise BadInputError(
                 f"{offer.name}: does not fit in memory; free some and run again"

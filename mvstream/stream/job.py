@@ -10,8 +10,11 @@ from mvstream.store.layout import results_folder
 from mvstream.store.records import Record
 from mvstream.views.options import ReadOptions
 
-ADJUSTABLE = ("clusters",)
-"""The settings that may change within a stream. An option of `update` has the same name."""
+ADJUSTABLE = {"clusters": "auto", "half_life": "none", "retire_after": "never"}
+"""The settings that may change within a stream, each with the word that stands for its None.
+
+An option of `init` and `update` has the same name.
+"""
 
 Adjustments: TypeAlias = Mapping[str, Any]
 """New values for some of those. One that is absent stays as it is, so None is a value too."""

@@ -146,12 +146,12 @@ def test_overlapping_calls_lose_no_view():
     assert [line["view"] for line in model.history_] == [1, 2, 3, 4, 5]
 
 
-def test_only_the_number_of_clusters_can_change():
+def test_only_some_settings_can_change():
     model = IMSC(4).fit(VIEWS[:2])
     assert model.recluster(6).embedding_.shape == (200, 6)
     assert model.set_params(n_clusters=3).partial_fit(VIEWS[2]).labels_.max() == 2
     with pytest.raises(SettingsError, match="only n_clusters"):
-        model.set_params(half_life=2).partial_fit(VIEWS[3])
+        model.set_params(random_state=2).partial_fit(VIEWS[3])
 
 
 def test_failures_are_clear_and_change_nothing():

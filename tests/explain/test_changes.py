@@ -10,6 +10,7 @@ from mvstream import IMSC
 from mvstream.explain.changes import changes_between
 from mvstream.explain.members import Members
 from mvstream.explain.selection import Selection, records
+from mvstream.imsc.state import ClusterEvent
 from mvstream.store import segments
 from tests.cli.support import error_line, listing
 from tests.explain.fleet import Fleet, labels, rows
@@ -33,7 +34,7 @@ def members(ids, labels):
 def test_a_move_is_told_from_a_renumbering():
     before = members([10, 11, 12, 13, 14, 15], [0, 1, 1, 2, 2, -1])
     after = members([10, 11, 12, 14, 15], [2, 0, 2, 2, 0])
-    changes = changes_between(before, after, [("merged", 1, 0)], 7, "2026-03-01")
+    changes = changes_between(before, after, [ClusterEvent("merged", 1, 0)], 7, "2026-03-01")
 
     def listed(**options):
         picked = records(Selection.of(**options).pick(changes))

@@ -8,6 +8,7 @@ import pytest
 
 from mvstream.numerics.layout import neighbour_map
 from mvstream.numerics.neighbours import nearest_others
+from tests.explain.fleet import Fleet
 from tests.planted import blobs, groups
 
 TRUTH = groups(3, 15)
@@ -52,18 +53,41 @@ def test_the_stream_report_names_the_doubtful_view_and_keeps_text(run, files, op
     Path("model.h5").chmod(0o600)
     run("report", "model.h5", "-o", "report.html")
     page = Page("report.html")
-    check(page, images=5)
-    assert page.texts[page.texts.index("doubtful views") - 1] == "1"
+    check(page, images=4)
+    assert page.texts[page.texts.index("alerts") - 1] == "1"
     assert any("shuffled" in text for text in page.texts)
     assert not re.search("https?:", Path("report.html").read_text("utf-8"))
     assert Path("report.html").stat().st_mode & 0o777 == 0o600
+
+
+def test_the_stream_report_answers_the_operators_questions_in_order(run):
+    fleet = Fleet()
+
+    def day(frame):
+        return fleet.file(frame.rename(columns={"flow": "<i>flow"}, index={"P000": "<b>"}))
+
+    run("init", "model.h5", *(day(fleet.day()) for _ in range(8)), "-k", 3)
+    fleet.kinds[0] = 1
+    days = [fleet.day() for _ in range(5)]
+    days[3]["flow"], days[4].iloc[5, 3] = 0, 99.5
+    run("update", "model.h5", *map(day, days))
+    run("report", "model.h5", "-o", "report.html")
+    page = Page("report.html")
+    text = "|".join(page.texts)
+    expected = (
+        r"\|Alerts\|.*stuck: <i>flow at 0.*\|What each cluster is\|.*\|<i>flow\|5[45].*"
+        r"\|Flows between clusters\|.*\|Who moved\|.*: 1 moved.*\|<b>\|.*"
+        r"\|Outliers in the last view\|.*\|P005\|\d\|[\d.]+\|<i>flow\|99.5\|.*\|Map\|.*\|Time\|"
+    )
+    assert re.search(expected, text, re.DOTALL)
+    assert "i" not in page.tags
 
 
 def test_a_stream_of_one_tiny_view(run):
     np.save("a.npy", [1.0, 2.0])
     run("init", "model.h5", "a.npy", "-k", 2)
     run("report", "model.h5", "-o", "report.html")
-    assert len(Page("report.html").sources) == 5
+    assert len(Page("report.html").sources) == 4
 
 
 def test_the_rmvc_report(run, files):

@@ -1,0 +1,79 @@
+"""The chart of the clusters over time, with the instances that passed between them."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter
+
+from mvstream.report import charts
+from mvstream.report.page import Html, plain_time
+
+MOST_LANES = 20
+MOST_ARROWS, NUMBERED_ARROWS = 60, 12
+"""Only the largest flows are drawn, since more would hide each other."""
+THICKEST, THINNEST = 0.62, 0.03
+"""Of a band, where the lanes are 1 apart."""
+SPREAD = 0.6
+"""The arrows of one view stand side by side over this part of its width."""
+
+
+class Flow(NamedTuple):
+    view: int
+    source: int
+    target: int
+
+
+def flows_chart(
+    sizes: Mapping[int, Sequence[int]],
+    flows: Counter[Flow],
+    alerted: Sequence[int],
+    dates: Mapping[int, str],
+) -> Html:
+    """`sizes` has those of the clusters after each view, and `dates` the views' own times."""
+    views, count = np.array(list(sizes)), max(map(len, sizes.values()))
+    table = np.array([[*row, *[0] * (count - len(row))] for row in sizes.values()]).T
+    ranked = np.lexsort((-table.max(axis=1), table[:, -1] == 0))[:MOST_LANES]
+    lanes = {label: at for at, label in enumerate(sorted(ranked[table[ranked].any(axis=1)]))}
+    axes = charts.new_axes("view", height=1.3 + 0.42 * max(len(lanes), 3), width=12)
+    edges = np.r_[views, views[-1] + 1] - 0.5
+    for label, lane in lanes.items():
+        counts = np.r_[table[label], table[label, -1]]
+        half = np.maximum(THICKEST * counts / table.max(), THINNEST) * (counts > 0) / 2
+        colour = charts.colours(np.array(label))
+        axes.fill_between(
+            edges, lane - half, lane + half, step="post", color=colour, lw=0, alpha=0.8
+        )
+        axes.text(edges[-1], lane, f"  {counts[-1]:,}", va="center", size=9)
+    drawn = Counter({f: n for f, n in flows.items() if f.source in lanes and f.target in lanes})
+    _arrows(axes, dict(drawn.most_common(MOST_ARROWS)), lanes)
+    axes.plot(alerted, [-0.7] * len(alerted), "v", color=charts.ORANGE, ms=7, clip_on=False)
+    axes.set(xlim=edges[[0, -1]], ylim=(len(lanes) - 0.4, -0.8))
+    axes.set_yticks(list(lanes.values()), [f"cluster {label}" for label in lanes])
+    axes.spines["left"].set_visible(False)
+    axes.tick_params(axis="y", length=0)
+    if dates:
+        texts = {view: f"\n{plain_time(time)}" for view, time in dates.items()}
+        axes.xaxis.set_major_formatter(
+            FuncFormatter(lambda x, _: f"{x:.0f}{texts.get(round(x), '')}")
+        )
+    return charts.image(axes, "Cluster sizes, and the flows between clusters, after each view")
+
+
+def _arrows(axes: Axes, flows: Mapping[Flow, int], lanes: Mapping[int, int]) -> None:
+    """`flows` has the largest first."""
+    most = max(flows.values(), default=1)
+    for rank, (flow, count) in enumerate(flows.items()):
+        beside = sorted(other for other in flows if other.view == flow.view)
+        x = flow.view + SPREAD * ((beside.index(flow) + 0.5) / len(beside) - 0.5)
+        start, end = lanes[flow.source], lanes[flow.target]
+        width = 0.6 + 1.8 * np.sqrt(count / most)
+        style = {"arrowstyle": "-|>", "lw": width, "color": charts.INK, "shrinkA": 0, "shrinkB": 0}
+        axes.annotate("", (x, end), (x, start), arrowprops=style)
+        if rank < NUMBERED_ARROWS:
+            height = start + 0.5 * np.sign(end - start)
+            axes.text(
+                x, height, f"{count:,}", ha="center", va="center", size=8, bbox=charts.LABEL_BOX
+            )
