@@ -54,7 +54,6 @@ def test_the_stream_report_names_the_doubtful_view_and_keeps_text(run, files, op
     run("report", "model.h5", "-o", "report.html")
     page = Page("report.html")
     check(page, images=4)
-    assert page.texts[page.texts.index("alerts") - 1] == "1"
     assert any("shuffled" in text for text in page.texts)
     assert not re.search("https?:", Path("report.html").read_text("utf-8"))
     assert Path("report.html").stat().st_mode & 0o777 == 0o600
@@ -81,6 +80,7 @@ def test_the_stream_report_answers_the_operators_questions_in_order(run):
     )
     assert re.search(expected, text, re.DOTALL)
     assert "i" not in page.tags
+    assert page.texts[page.texts.index("alerts") - 1] == "1"
 
 
 def test_a_stream_of_one_tiny_view(run):
