@@ -3,9 +3,8 @@
 import copy
 import warnings
 from collections import Counter
-from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,38 +29,54 @@ LEAST_SERIES = 8
 """A set of so many views of one width is a time series, and is also run with column names."""
 
 
+@dataclass(frozen=True)
+class Figures:
+    """Of one set."""
+
+    views: int
+    alerts: tuple[Counter[str], ...]
+    """With the true count, with `auto`, and with the true count and column names."""
+    own: float
+    peer: float
+    area: float
+
+
 def tables(data: Path, sets: list[str] | None = None) -> str:
-    """A row for each set, and the totals."""
+    """A row for each set, and one for all."""
     warnings.simplefilter("ignore", UserWarning)
-    rows = [(name, *_measure(*load(data, name))) for name in sets or names(data)]
-    _, views, alerts, own, peer, areas = zip(*rows, strict=True)
-    total = sum(alerts, Counter())
-    means = (float(np.nanmean(column)) for column in (own, peer, areas))
-    header = ("set", "views", "alerts", "predict", "neighbours' vote", "outlier AUROC")
-    lines = [*rows, ("all", sum(views), total, *means)]
-    return markdown(header, ((a, b, _listed(c), *rest) for a, b, c, *rest in lines))
+    found = {name: _measure(*load(data, name)) for name in sets or names(data)}
+    views, alerts, *scores = zip(*(vars(each).values() for each in found.values()), strict=True)
+    totals = tuple(sum(each, Counter()) for each in zip(*alerts, strict=True))
+    found["all"] = Figures(sum(views), totals, *(float(np.nanmean(each)) for each in scores))
+    header = ("set", "views", "alerts", "with auto", "with names", "predict", "peer", "AUROC")
+    rows = [(k, f.views, *map(_listed, f.alerts), f.own, f.peer, f.area) for k, f in found.items()]
+    return markdown(header, rows)
 
 
-def _measure(views: list[Array], truth: Array) -> tuple[int, Counter[str], float, float, float]:
+def _measure(views: list[Array], truth: Array) -> Figures:
     """Stream four fifths of the instances, predict the rest, and spoil rows of the last view."""
-    rng = np.random.default_rng(0)
+    rng, count = np.random.default_rng(0), int(truth.max()) + 1
     held = rng.random(len(truth)) < HELD_OUT
-    is_series = len(views) >= LEAST_SERIES and len({view.shape[1] for view in views}) == 1
-    pack = (lambda rows: pd.DataFrame(rows).add_prefix("x")) if is_series else np.asarray
-    model = IMSC(int(truth.max()) + 1)
-    for view in views[:-1]:
-        model.partial_fit(pack(view[~held]))
-    last, unseen = views[-1][~held], views[-1][held]
-    area = _outlier_area(copy.copy(model), last, pack, rng)
-    model.partial_fit(pack(last))
-    alerts = Counter(alert["kind"] for line in model.history_ for alert in line["alerts"])
+    streamed, unseen = [view[~held] for view in views], views[-1][held]
+    model, last = IMSC(count), streamed[-1]
+    for view in streamed[:-1]:
+        model.partial_fit(view)
+    area = _outlier_area(copy.copy(model), last, rng)
+    named = model.partial_fit(last)
+    if len(views) >= LEAST_SERIES and len({view.shape[1] for view in views}) == 1:
+        named = IMSC(count).fit(pd.DataFrame(view).add_prefix("x") for view in streamed)
+    alerts = tuple(map(_alerts, (model, IMSC("auto").fit(streamed), named)))
 
     known, asked = (~np.isnan(rows).all(axis=1) for rows in (last, unseen))
     peer = _peer(last[known]).fit(last[known], model.labels_[known])
     classes = _classes(model.labels_, truth[~held])
-    found = model.predict(pack(unseen[asked])), peer.predict(unseen[asked])
+    found = model.predict(unseen[asked]), peer.predict(unseen[asked])
     own, theirs = (float(np.mean(classes[labels] == truth[held][asked])) for labels in found)
-    return model.n_views_, alerts, own, theirs, area
+    return Figures(model.n_views_, alerts, own, theirs, area)
+
+
+def _alerts(model: IMSC) -> Counter[str]:
+    return Counter(alert["kind"] for line in model.history_ for alert in line["alerts"])
 
 
 def _classes(labels: Array, truth: Array) -> Array:
@@ -84,16 +99,14 @@ def _peer(rows: Array) -> Pipeline:
     return make_pipeline(SimpleImputer(), *steps, vote)
 
 
-def _outlier_area(
-    model: IMSC, view: Array, pack: Callable[[Array], Any], rng: np.random.Generator
-) -> float:
+def _outlier_area(model: IMSC, view: Array, rng: np.random.Generator) -> float:
     """The AUROC for rows that got noise of five times each column's deviation. Dense views only."""
     if _is_sparse(view):
         return np.nan
     present = ~np.isnan(view).all(axis=1)
     spoilt = rng.permutation(len(view)) < max(SPOILT_SHARE * len(view), 3)
     noise = SPOILT_DEVIATIONS * np.nanstd(view, axis=0) * rng.standard_normal(view.shape)
-    scores = model.partial_fit(pack(view + noise * spoilt[:, None])).outlier_score_
+    scores = model.partial_fit(view + noise * spoilt[:, None]).outlier_score_
     return float(roc_auc_score(spoilt[present], scores[present]))
 
 

@@ -139,8 +139,10 @@ class Memory:
     """Newest first."""
     setting_aside: bool = False
     """Whether the last view was set aside."""
-    misfits: int = 0
-    """How many groups without a cluster the last clustering found."""
+    misfit_steps: int = 0
+    """For how many settled steps in a row a group has had no cluster of its own."""
+    misfit_told: bool = False
+    """Whether that has raised its alert."""
 
     def with_feed(self, feed: Feed, instead_of: Feed | None) -> "Memory":
         """Past the bounds, the feeds that were set aside are forgotten first, then the oldest."""

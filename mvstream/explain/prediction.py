@@ -13,13 +13,17 @@ from mvstream.explain.members import Members
 from mvstream.explain.memory import Columns, Feed, Memory, Sample
 from mvstream.explain.rows import Rows, computable, gather, is_sparse, like, measured, with_columns
 from mvstream.explain.sampling import spaced, thinned
-from mvstream.explain.voting import fit_vote
+from mvstream.explain.voting import delegated, fit_vote
 from mvstream.imsc.state import State
 from mvstream.numerics.blocks import Ints, map_blocks
 from mvstream.numerics.neighbours import nearest, nearest_others
 from mvstream.view import Ids, View
 
+MOST_VOTED_ROWS = 20_000
+"""For more rows than this, a vote on each would take longer than an update."""
 PROBED_ROWS = 256
+MOSTLY_ZERO = 0.2
+"""Rows with under this share filled are known better by which columns they fill than by values."""
 CLEARLY_NEARER = 0.9
 """Of feeds without names, an older one is used only if its rows are this much nearer."""
 
@@ -49,7 +53,8 @@ def predict(state: State, memory: Memory, view: View) -> Prediction:
             f"{view.name}: its columns told no instances apart in view {feed.view}; "
             "give the columns of another view"
         )
-    vote = fit_vote(mapping.transform(sample.rows), labels, state.settings.seed)
+    vote = fit_vote(mapping(sample.rows), labels)
+    vote = delegated(vote) if height > MOST_VOTED_ROWS else vote
     sources = recognition.sources(sample.columns, columns)
     found = np.full(height, members.living_sizes[:-1].argmax(), np.int32)
     confidence = np.zeros(height, np.float32)
@@ -57,7 +62,7 @@ def predict(state: State, memory: Memory, view: View) -> Prediction:
     def label(block: slice) -> None:
         rows = like(sample.rows, with_columns(_finite(view, block), sources))
         if len(present := np.flatnonzero(measured(rows))):
-            x = mapping.transform(rows if len(present) == rows.shape[0] else rows[present])
+            x = mapping(rows if len(present) == rows.shape[0] else rows[present])
             found[block][present], confidence[block][present] = vote.cast(x)
 
     map_blocks(
@@ -91,13 +96,30 @@ def _feed(memory: Memory, view: View, columns: Columns) -> tuple[Feed, list[str]
     if len(feeds) == 1:
         return feeds[0], []
     rows = gather(view.matrix, spaced(view.matrix.shape[0], PROBED_ROWS))
-    gaps = [_gap(feed, rows) for feed in feeds]
+    filled = _filled(rows)
+    is_empty = len(filled) < MOSTLY_ZERO * rows.shape[0] * columns.width
+    gaps = [_surprise(feed, filled) if is_empty else _gap(feed, rows) for feed in feeds]
     feed = next(f for f, gap in zip(feeds, gaps, strict=True) if CLEARLY_NEARER * gap <= min(gaps))
     note = (
         f"{len(feeds)} earlier views have as many columns, and names do not tell them apart; "
         f"it is labelled by view {feed.view}, {feed.name}, which it is most like"
     )
     return feed, [note]
+
+
+def _filled(rows: Rows) -> Ints:
+    """The column of each value that is neither zero nor missing."""
+    if is_sparse(rows):
+        return rows.indices[~np.isnan(rows.data)]
+    return np.nonzero(np.nan_to_num(rows))[1]
+
+
+def _surprise(feed: Feed, filled: Ints) -> float:
+    """The perplexity of the filled columns, given how often the feed fills each."""
+    known = np.sort(_filled(feed.sample.rows))
+    counts = known.searchsorted(filled, "right") - known.searchsorted(filled)
+    shares = (counts + 1) / (len(known) + feed.sample.columns.width)
+    return float(np.exp(-np.log(shares).sum() / max(len(filled), 1)))
 
 
 def _gap(feed: Feed, rows: Rows) -> float:

@@ -200,7 +200,7 @@ def _typical(state: State, members: Members, evidence: list[_Evidence]) -> list[
     distances = np.full(len(members.ids), np.inf)
     if evidence and (mapping := fitted_map(evidence[0].sample, state)):
         sample, labels = evidence[0].sample, evidence[0].labels
-        x, sizes = mapping.transform(sample.rows), np.bincount(labels)
+        x, sizes = mapping(sample.rows), np.bincount(labels)
         means = group_sums(x, labels, len(sizes)) / np.maximum(sizes, 1)[:, None]
         distances[members.find(sample.ids)] = squared_norms(x - means[labels])
     sampled = np.isfinite(distances) & members.living

@@ -28,7 +28,7 @@ LISTED_INSTANCES = 50
 def stream_page(name: str, checkpoint: Checkpoint, results: Sequence[Path]) -> bytes:
     """The report on the checkpoint called `name`, whose older changes are in those folders."""
     state, history = checkpoint.state, checkpoint.history
-    steps = history.steps(int(history.index["start"][-SHOWN_VIEWS:][0]))
+    steps = history.last_views(SHOWN_VIEWS)
     taken = [step for step in steps if isinstance(step, Absorbed)]
     labelled = [step for step in steps if isinstance(step, Labelled)]
     changes = read_changes(checkpoint.log, history.stream, results, Selection(steps[0].view))

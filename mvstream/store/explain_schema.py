@@ -20,7 +20,9 @@ FEED = Layout(
     values=("view", "name_json", "offered", "trusted", "row_counts", "shifts", "faults_json"),
     groups={"sample": SAMPLE},
 )
-MEMORY = Layout(Memory, values=("setting_aside", "misfits"), sequences={"feeds": FEED})
+MEMORY = Layout(
+    Memory, values=("setting_aside", "misfit_steps", "misfit_told"), sequences={"feeds": FEED}
+)
 CHANGES = Layout(Changes, values=("ids", "events", "steps"))
 LOG = Layout(Log, values=("segments", "first_view"), sequences={"recent": CHANGES})
 

@@ -63,6 +63,10 @@ class History:
         """The lines from byte `start` on, oldest first."""
         return [decode(line) for line in self.lines.text(start).splitlines()]
 
+    def last_views(self, count: int) -> list[Step]:
+        """The lines from that of the `count`th newest view on. There must be a view."""
+        return self.steps(int(self.index["start"][-count:][0]))
+
     def last(self) -> Step:
         """The newest line. There must be one."""
         return decode(self.lines.line_at(self.lines.last_start()))

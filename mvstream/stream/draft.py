@@ -10,7 +10,7 @@ from mvstream.errors import TooFewInstancesError
 from mvstream.explain.changes import Log, changes_between
 from mvstream.explain.members import Index, Members
 from mvstream.explain.memory import Memory
-from mvstream.explain.upheavals import clustering_alerts
+from mvstream.explain.upheavals import LASTING_STEPS, arrivals, clustering_alerts
 from mvstream.imsc.state import State
 from mvstream.store.checkpoint import Checkpoint
 from mvstream.store.history import History, as_hashes
@@ -128,7 +128,8 @@ class Draft:
         )
         retired = len(before.ids) - len(after.ids)
         memory = self.memory.only_of(after) if retired else self.memory
-        alerts = tuple(clustering_alerts(adjusted, outcome, memory.misfits))
+        arrived = _arrivals(self.history) if outcome.misfits or outcome.events else 0
+        memory, alerts = clustering_alerts(memory, adjusted, outcome, arrived)
         joined: dict[str, Any] = {
             "clusters": outcome.clusters,
             "sizes": outcome.sizes,
@@ -136,7 +137,7 @@ class Draft:
             "living_sizes": outcome.living_sizes,
             "retired": retired,
             "candidates": outcome.candidates,
-            "alerts": last.alerts + alerts,
+            "alerts": (*last.alerts, *alerts),
             "solvers": last.solvers | outcome.solvers,
             "warnings": last.warnings + outcome.warnings,
             "stages": last.stages | outcome.seconds,
@@ -146,9 +147,7 @@ class Draft:
         draft = (
             self._amended(Clustered(**values)) if pending else self._extended(Reclustered(**values))
         )
-        return replace(
-            draft, state=state, log=log, memory=replace(memory, misfits=len(outcome.misfits))
-        )
+        return replace(draft, state=state, log=log, memory=memory)
 
     def superseding(self, now: History, reading: str) -> "Draft":
         """This earlier draft, knowing all that `now` keeps out and the hash of one more reading."""
@@ -164,6 +163,12 @@ class Draft:
     def _amended(self, step: Step) -> "Draft":
         """With its last line, which is not yet saved, rewritten."""
         return replace(self, history=self.history.amended(step), unsaved=(*self.unsaved[:-1], step))
+
+
+def _arrivals(history: History) -> int:
+    steps = history.last_views(LASTING_STEPS)
+    views = [step for step in steps if isinstance(step, Absorbed) and step.view > 1]
+    return arrivals([step.new_instances for step in views], [step.outliers for step in views])
 
 
 def _count(state: State) -> int:
