@@ -93,15 +93,17 @@ class IMSC(Estimator):
         self._run(Draft.after(self._fitted), Plan(adjustments={"clusters": clusters}), [])
         return self.set_params(n_clusters=n_clusters)
 
-    def predict(self, view: Any) -> NDArray[np.int32]:
+    def predict(self, view: Any, *, like: int | None = None) -> NDArray[np.int32]:
         """A label for each row of a view with the columns of a recent one. Nothing is changed."""
-        return self.predict_with_confidence(view)[0]
+        return self.predict_with_confidence(view, like=like)[0]
 
-    def predict_with_confidence(self, view: Any) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    def predict_with_confidence(
+        self, view: Any, *, like: int | None = None
+    ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
         """The labels of `predict`, and a confidence from 0 to 1 in each."""
         fitted = self._fitted
         with threads(self.n_threads):
-            found = predict(fitted.state, fitted.memory, as_view(view, "view"))
+            found = predict(fitted.state, fitted.memory, as_view(view, "view"), like)
         pass_on(found.notes)
         return found.labels, found.confidence
 

@@ -16,11 +16,22 @@ if TYPE_CHECKING:
 @click.command("predict")
 @state_argument
 @click.argument("view", type=click.Path(readable=False))
+@click.option(
+    "--like",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The earlier view whose columns these are. Default: found by names, else by values.",
+)
 @quiet_option
 @threads_option
 @read_options
 def command(
-    state: Path, view: str, quiet: bool, threads: int | None, reading: "ReadOptions"
+    state: Path,
+    view: str,
+    like: int | None,
+    quiet: bool,
+    threads: int | None,
+    reading: "ReadOptions",
 ) -> None:
     """Label rows without taking them in.
 
@@ -35,7 +46,7 @@ def command(
         from mvstream.store.table import csv_blocks
         from mvstream.stream.predicting import predict_file
 
-        name, found = predict_file(state, view, reading)
+        name, found = predict_file(state, view, reading, like)
     for note in () if quiet else found.notes:
         warn(f"{name}: {note}")
     show_csv(csv_blocks(found.ids, {"label": found.labels, "confidence": found.confidence}))

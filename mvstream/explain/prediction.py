@@ -9,23 +9,27 @@ from mvstream.errors import BadInputError
 from mvstream.explain import recognition
 from mvstream.explain.alerts import listed
 from mvstream.explain.coordinates import fitted_map
+from mvstream.explain.likeness import likest
 from mvstream.explain.members import Members
 from mvstream.explain.memory import Columns, Feed, Memory, Sample
-from mvstream.explain.rows import Rows, computable, gather, is_sparse, like, measured, with_columns
+from mvstream.explain.rows import (
+    Rows,
+    computable,
+    gather,
+    is_sparse,
+    measured,
+    stored_as,
+    with_columns,
+)
 from mvstream.explain.sampling import spaced, thinned
 from mvstream.explain.voting import delegated, fit_vote
 from mvstream.imsc.state import State
 from mvstream.numerics.blocks import Ints, map_blocks
-from mvstream.numerics.neighbours import nearest, nearest_others
 from mvstream.view import Ids, View
 
 MOST_VOTED_ROWS = 20_000
 """For more rows than this, a vote on each would take longer than an update."""
 PROBED_ROWS = 256
-MOSTLY_ZERO = 0.2
-"""Rows with under this share filled are known better by which columns they fill than by values."""
-CLEARLY_NEARER = 0.9
-"""Of feeds without names, an older one is used only if its rows are this much nearer."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +42,14 @@ class Prediction:
     notes: tuple[str, ...]
 
 
-def predict(state: State, memory: Memory, view: View) -> Prediction:
-    """A row without values is put in the largest cluster with confidence 0, as in an update."""
+def predict(state: State, memory: Memory, view: View, like: int | None = None) -> Prediction:
+    """A row without values is put in the largest cluster with confidence 0, as in an update.
+
+    `like` is the number of the view whose remembered rows vote, where several could.
+    """
     view, members = thinned(view), Members.of(state)
     columns, height = Columns.of(view), view.matrix.shape[0]
-    feed, notes = _feed(memory, view, columns)
+    feed, notes = _feed(memory, view, columns, like)
     sample, labels = feed.sample.labelled(members)
     sample, lacking = _shared(sample, columns)
     if lacking:
@@ -60,7 +67,7 @@ def predict(state: State, memory: Memory, view: View) -> Prediction:
     confidence = np.zeros(height, np.float32)
 
     def label(block: slice) -> None:
-        rows = like(sample.rows, with_columns(_finite(view, block), sources))
+        rows = stored_as(sample.rows, with_columns(_finite(view, block), sources))
         if len(present := np.flatnonzero(measured(rows))):
             x = mapping(rows if len(present) == rows.shape[0] else rows[present])
             found[block][present], confidence[block][present] = vote.cast(x)
@@ -86,50 +93,27 @@ def _finite(view: View, block: slice) -> Rows:
     return rows
 
 
-def _feed(memory: Memory, view: View, columns: Columns) -> tuple[Feed, list[str]]:
+def _feed(memory: Memory, view: View, columns: Columns, like: int | None) -> tuple[Feed, list[str]]:
     """The feed whose columns these are, and what the user should know of that choice."""
     named = recognition.namesake(memory, columns)
-    feeds = [named] if named else recognition.relatives(memory, columns)[:1]
-    feeds = feeds or recognition.of_width(memory, columns)
+    feeds = recognition.relatives(memory, columns) or recognition.of_width(memory, columns)
     if not feeds:
         raise BadInputError(f"{view.name}: {_unknown(memory, columns)}")
-    if len(feeds) == 1:
-        return feeds[0], []
-    rows = gather(view.matrix, spaced(view.matrix.shape[0], PROBED_ROWS))
-    filled = _filled(rows)
-    is_empty = len(filled) < MOSTLY_ZERO * rows.shape[0] * columns.width
-    gaps = [_surprise(feed, filled) if is_empty else _gap(feed, rows) for feed in feeds]
-    feed = next(f for f, gap in zip(feeds, gaps, strict=True) if CLEARLY_NEARER * gap <= min(gaps))
+    numbers = ", ".join(str(feed.view) for feed in feeds)
+    if like is not None:
+        if chosen := [feed for feed in feeds if feed.view == like]:
+            return chosen[0], []
+        raise BadInputError(
+            f"{view.name}: view {like} is not remembered with such columns; give one of {numbers}"
+        )
+    if len(feeds) == 1 or (columns.names and feeds[0].sample.columns.names):
+        return named or feeds[0], []
+    feed = likest(feeds, gather(view.matrix, spaced(view.matrix.shape[0], PROBED_ROWS)))
     note = (
-        f"{len(feeds)} earlier views have as many columns, and names do not tell them apart; "
-        f"it is labelled by view {feed.view}, {feed.name}, which it is most like"
+        f"views {numbers} have as many columns, and no names tell them apart; it is labelled by "
+        f"view {feed.view}, {feed.name}, which it is most like; --like chooses another"
     )
     return feed, [note]
-
-
-def _filled(rows: Rows) -> Ints:
-    """The column of each value that is neither zero nor missing."""
-    if is_sparse(rows):
-        return rows.indices[~np.isnan(rows.data)]
-    return np.nonzero(np.nan_to_num(rows))[1]
-
-
-def _surprise(feed: Feed, filled: Ints) -> float:
-    """The perplexity of the filled columns, given how often the feed fills each."""
-    known = np.sort(_filled(feed.sample.rows))
-    counts = known.searchsorted(filled, "right") - known.searchsorted(filled)
-    shares = (counts + 1) / (len(known) + feed.sample.columns.width)
-    return float(np.exp(-np.log(shares).sum() / max(len(filled), 1)))
-
-
-def _gap(feed: Feed, rows: Rows) -> float:
-    """How far rows lie from a feed's, where the feed's own lie 1 from each other."""
-    old, new = (x.astype(np.float32) for x in recognition.standardised(feed.sample.rows, rows))
-    if len(old) < 2:
-        return np.inf
-    rng = np.random.default_rng(0)
-    own, theirs = nearest_others(old, 1, rng)[1], nearest(new, old, 1, rng)[1]
-    return float(np.sqrt((theirs.mean() + 1e-6) / (own.mean() + 1e-6)))
 
 
 def _shared(sample: Sample, columns: Columns) -> tuple[Sample, list[str]]:

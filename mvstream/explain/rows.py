@@ -70,7 +70,7 @@ def with_columns(rows: Rows, sources: Ints) -> Rows:
     return picked
 
 
-def like(model: Rows, rows: Rows) -> Rows:
+def stored_as(model: Rows, rows: Rows) -> Rows:
     """The rows, as sparse or as dense as the model is."""
     if is_sparse(model) == is_sparse(rows):
         return rows

@@ -9,7 +9,9 @@ from mvstream.imsc.state import Outcome, State
 
 UNSETTLED_SHARE = 0.05
 """While this share of the living change cluster in a step, the clusters are still forming."""
-LASTING_STEPS = 7
+ARRIVAL_VIEWS = 7
+"""A new group shows within so many views of its members' arrival."""
+LASTING_STEPS = 14
 """A group that parts from its cluster by degrees is told of once it has lasted so many steps."""
 BURST = 3
 """A view's outliers are a burst only past this many times their usual number."""

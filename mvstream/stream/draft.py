@@ -10,7 +10,7 @@ from mvstream.errors import TooFewInstancesError
 from mvstream.explain.changes import Log, changes_between
 from mvstream.explain.members import Index, Members
 from mvstream.explain.memory import Memory
-from mvstream.explain.upheavals import LASTING_STEPS, arrivals, clustering_alerts
+from mvstream.explain.upheavals import ARRIVAL_VIEWS, arrivals, clustering_alerts
 from mvstream.imsc.state import State
 from mvstream.store.checkpoint import Checkpoint
 from mvstream.store.history import History, as_hashes
@@ -166,7 +166,7 @@ class Draft:
 
 
 def _arrivals(history: History) -> int:
-    steps = history.last_views(LASTING_STEPS)
+    steps = history.last_views(ARRIVAL_VIEWS)
     views = [step for step in steps if isinstance(step, Absorbed) and step.view > 1]
     return arrivals([step.new_instances for step in views], [step.outliers for step in views])
 

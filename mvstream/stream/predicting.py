@@ -12,7 +12,9 @@ from mvstream.views.read import read_views
 from mvstream.views.spec import parse_spec
 
 
-def predict_file(path: Path, text: str, options: ReadOptions) -> tuple[str, Prediction]:
+def predict_file(
+    path: Path, text: str, options: ReadOptions, like: int | None
+) -> tuple[str, Prediction]:
     """The name of the one view that an argument stands for, and the labels of its rows."""
     checkpoint = load(path, kernels=False, samples=True)
     refuse_checkpoint_as_view(parse_spec(text))
@@ -24,7 +26,7 @@ def predict_file(path: Path, text: str, options: ReadOptions) -> tuple[str, Pred
             raise BadInputError(
                 f"{text}: holds several views, such as {found[0]} and {view.name}; give one"
             )
-        found = view.name, predict(state, checkpoint.memory, view)
+        found = view.name, predict(state, checkpoint.memory, view, like)
     if not found:
         raise BadInputError(f"{text}: holds no view; give one")
     return found

@@ -8,6 +8,10 @@ import numpy as np
 import pytest
 
 from mvstream import IMSC
+from mvstream.explain.memory import Memory
+from mvstream.explain.upheavals import LASTING_STEPS, clustering_alerts
+from mvstream.imsc.settings import Settings
+from mvstream.imsc.state import Misfit, Outcome, State
 from mvstream.store.checkpoint import load
 from tests.cli.support import error_line, history
 from tests.explain.fleet import Fleet, labels, rows
@@ -105,13 +109,25 @@ def test_details_tell_who_moved_and_who_is_odd(run, fleet):
                 np.testing.assert_allclose(values, printed, atol=1e-4)
 
 
+@pytest.mark.parametrize("newcomers", [True, False])
 @pytest.mark.parametrize("count", ["auto", 3])
-def test_a_new_kind_is_told_once(run, fleet, count):
-    fleet.ids = np.r_[fleet.ids, [f"N{number}" for number in range(30)]]
-    fleet.kinds = np.r_[fleet.kinds, [3] * 30]
+def test_a_new_kind_is_told_once(run, fleet, count, newcomers):
+    if newcomers:
+        fleet.ids = np.r_[fleet.ids, [f"N{number}" for number in range(30)]]
+        fleet.kinds = np.r_[fleet.kinds, [0] * 30]
+    fleet.kinds[-30:] = 3
     run("update", "m.h5", *fleet.files(6), "-k", count, "--fail-on", "new_group", code=10)
     assert alerts() == ["new_group"]
     assert (("", "born") in events(run)) == (count == "auto")
+
+
+def test_a_group_that_was_there_all_along_is_told_only_once_it_lasts():
+    outcome = Outcome(2, (50, 50), (50, 50), misfits=(Misfit(0, 20),))
+    memory, told = Memory(), []
+    for _ in range(2 * LASTING_STEPS):
+        memory, raised = clustering_alerts(memory, State(Settings(2)), outcome, arrivals=3)
+        told.append(len(raised))
+    assert (sum(told), told.index(1)) == (1, LASTING_STEPS - 1)
 
 
 def test_a_regrouping_is_told_and_moves_nobody(run, fleet):

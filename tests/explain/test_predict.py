@@ -6,6 +6,8 @@ import pytest
 from scipy import sparse
 
 from mvstream import IMSC
+from mvstream.errors import BadInputError
+from mvstream.explain import prediction
 from tests.cli.support import error_line, snapshot
 from tests.explain.fleet import SENSORS, Fleet, labels, rows
 from tests.planted import blobs, groups
@@ -71,6 +73,26 @@ def test_views_of_one_width_without_names_are_told_apart():
     for number, view in enumerate(views, 1):
         with pytest.warns(UserWarning, match=f"labelled by view {number}"):
             np.testing.assert_array_equal(model.predict(view[200:]), expected)
+        np.testing.assert_array_equal(model.predict(view[200:], like=number), expected)
+    with pytest.raises(BadInputError, match="give one of 3, 2, 1"):
+        model.predict(views[0], like=4)
+
+
+def test_sparse_views_of_one_width_are_told_apart_by_their_terms():
+    truth, rng = groups(3, 60), np.random.default_rng(0)
+    views = [sparse.csr_array(rng.poisson((rng.random((3, 900)) < 0.04)[truth])) for _ in range(3)]
+    model = IMSC(3).fit(views)
+    with pytest.warns(UserWarning, match="labelled by view 2"):
+        np.testing.assert_array_equal(model.predict(views[1][:20]), model.labels_[:20])
+
+
+def test_many_rows_get_the_same_labels_by_the_quicker_vote(monkeypatch):
+    fleet = Fleet(1500)
+    model = IMSC(3).fit([fleet.day(), fleet.day()])
+    monkeypatch.setattr(prediction, "MOST_VOTED_ROWS", 10)
+    found, confidence = model.predict_with_confidence(fleet.day())
+    np.testing.assert_array_equal(found, model.labels_)
+    assert np.median(confidence) == 1
 
 
 def test_sparse_rows_and_categories_that_a_view_lacks():
