@@ -72,7 +72,7 @@ def changes_sections(found: Digest, steps: Sequence[Labelled]) -> Iterator[Html]
     yield section(
         "Flows between clusters",
         "Each band is a cluster, as thick as its living members are many. Arrows show the "
-        "instances that changed cluster, and triangles the views with alerts.",
+        "largest flows of instances, and triangles the views with alerts.",
         flows_chart(sizes, found.flows, alerted, dates),
         *([table(("view", "time", "event of a cluster", "from", "to"), own)] if own else []),
         *(element("p", gap[0].upper() + gap[1:] + ".") for gap in found.gaps),
@@ -86,7 +86,7 @@ def changes_sections(found: Digest, steps: Sequence[Labelled]) -> Iterator[Html]
     moved, joined, retired = (found.totals[kind] for kind in (MOVED, JOINED, RETIRED))
     text = f"Since view {steps[0].view}: {moved:,} moved, {joined:,} joined, {retired:,} retired."
     if moved > len(moves):
-        text += f" These are the last {len(moves)} moves; `changes` lists all."
+        text += f" These are the last {len(moves)} moves; mvstream changes lists all."
     listing = [table(("id", "view", "time", "from", "to"), moves)] if moves else []
     yield section("Who moved", text, *listing)
 

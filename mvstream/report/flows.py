@@ -12,12 +12,14 @@ from mvstream.report import charts
 from mvstream.report.page import Html, plain_time
 
 MOST_LANES = 20
-MOST_ARROWS, NUMBERED_ARROWS = 60, 12
-"""Only the largest flows are drawn, since more would hide each other."""
+MOST_ARROWS, ARROWS_ACROSS = 80, 80
+"""At most so many of the largest flows are drawn, and so many arrows fit side by side."""
+NUMBER_WIDTH = 2.5
+"""An arrow's count takes the room of so many arrows."""
+SIDEWAYS = 0.4
+"""To make room, an arrow may stand this many views, or two places, from its own."""
 THICKEST, THINNEST = 0.62, 0.03
 """Of a band, where the lanes are 1 apart."""
-SPREAD = 0.6
-"""The arrows of one view stand side by side over this part of its width."""
 
 
 class Flow(NamedTuple):
@@ -48,7 +50,7 @@ def flows_chart(
         )
         axes.text(edges[-1], lane, f"  {counts[-1]:,}", va="center", size=9)
     drawn = Counter({f: n for f, n in flows.items() if f.source in lanes and f.target in lanes})
-    _arrows(axes, dict(drawn.most_common(MOST_ARROWS)), lanes)
+    _arrows(axes, dict(drawn.most_common(MOST_ARROWS)), lanes, int(edges[-1] - edges[0]))
     axes.plot(alerted, [-0.7] * len(alerted), "v", color=charts.ORANGE, ms=7, clip_on=False)
     axes.set(xlim=edges[[0, -1]], ylim=(len(lanes) - 0.4, -0.8))
     axes.set_yticks(list(lanes.values()), [f"cluster {label}" for label in lanes])
@@ -62,18 +64,28 @@ def flows_chart(
     return charts.image(axes, "Cluster sizes, and the flows between clusters, after each view")
 
 
-def _arrows(axes: Axes, flows: Mapping[Flow, int], lanes: Mapping[int, int]) -> None:
-    """`flows` has the largest first."""
-    most = max(flows.values(), default=1)
-    for rank, (flow, count) in enumerate(flows.items()):
-        beside = sorted(other for other in flows if other.view == flow.view)
-        x = flow.view + SPREAD * ((beside.index(flow) + 0.5) / len(beside) - 0.5)
+def _arrows(axes: Axes, flows: Mapping[Flow, int], lanes: Mapping[int, int], span: int) -> None:
+    """Draw the flows, largest first, each where it hides no other. `span` is the width in views."""
+    most, gap = max(flows.values(), default=1), span / ARROWS_ACROSS
+    steps = max(int(SIDEWAYS / gap), 2)
+    offsets = sorted(gap * np.arange(-steps, steps + 1), key=abs)
+    taken: list[tuple[float, int, int]] = []
+    numbered: list[tuple[float, float]] = []
+    for flow, count in flows.items():
         start, end = lanes[flow.source], lanes[flow.target]
-        width = 0.6 + 1.8 * np.sqrt(count / most)
+        low, high = sorted((start, end))
+        beside = [x for x, first, last in taken if first <= high and low <= last]
+        free = (x for x in np.add(flow.view, offsets) if all(abs(x - o) > gap / 2 for o in beside))
+        if (x := next(free, None)) is None:
+            continue
+        taken.append((x, low, high))
+        width = 0.6 + 1.4 * np.sqrt(count / most)
         style = {"arrowstyle": "-|>", "lw": width, "color": charts.INK, "shrinkA": 0, "shrinkB": 0}
-        axes.annotate("", (x, end), (x, start), arrowprops=style)
-        if rank < NUMBERED_ARROWS:
-            height = start + 0.5 * np.sign(end - start)
-            axes.text(
-                x, height, f"{count:,}", ha="center", va="center", size=8, bbox=charts.LABEL_BOX
-            )
+        axes.annotate("", (x, end), (x, start), arrowprops=style, zorder=2)
+        for y in np.arange(low, high) + 0.5:
+            if all(y != other_y or abs(x - o) > NUMBER_WIDTH * gap for o, other_y in numbered):
+                numbered.append((x, y))
+                axes.text(
+                    x, y, f"{count:,}", ha="center", va="center", size=8, bbox=charts.LABEL_BOX
+                )
+                break

@@ -17,7 +17,9 @@ def profiles_section(profiles: list[Profile]) -> Html:
         "member is above, or below, every other instance."
     )
     if len(shown) < len(profiles):
-        text += f" These are the {len(shown)} largest of {len(profiles)}; `explain` lists all."
+        text += (
+            f" These are the {len(shown)} largest of {len(profiles)}; mvstream explain lists all."
+        )
     cards = map(_card, shown, wording.titles(shown))
     return section("What each cluster is", text, element("div", *cards, kind="cards"), kind="wide")
 

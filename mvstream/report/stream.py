@@ -38,8 +38,8 @@ def stream_page(name: str, checkpoint: Checkpoint, results: Sequence[Path]) -> b
         ("clusters", labelled[-1].clusters),
         ("views", f"{state.views:,}"),
         ("alerts", f"{sum(len(step.alerts) for step in steps):,}"),
-        ("relabelled in the last step", f"{labelled[-1].moved:,}"),
-        ("outliers in the last view", f"{len(odd):,}"),
+        ("just relabelled", f"{labelled[-1].moved:,}"),
+        ("outliers now", f"{len(odd):,}"),
     )
     sections = [
         _alerts(steps),
