@@ -241,17 +241,16 @@ class IMSC(Estimator):
         """Give the views to the driver, and keep the result only if nothing fails."""
         driver = Driver(draft, plan)
         offers = (offer_of(view, driver.draft.history) for view in views)
-        lines: list[Record] = []
+        lines: list[Finished] = []
         with threads(self.n_threads):
             for event in chain(driver.feed(offers, commit=False), driver.finish()):
                 if isinstance(event, Finished):
                     if event.error:
                         raise event.error
-                    lines.append(event.record)
+                    lines.append(event)
         for line in lines:
-            pass_on(_warnings(line))
-            if isinstance(line, Step):
-                pass_on((f"{line.name}: {each.text}" for each in line.alerts), AlertWarning)
+            pass_on(_warnings(line.record))
+            pass_on((f"{line.record.name}: {each.text}" for each in line.alerts), AlertWarning)
         self._draft = driver.draft
         return self
 

@@ -147,7 +147,7 @@ def follow(
             elif isinstance(record, Step):
                 for warning in () if quiet else record.warnings:
                     warn(f"{record.name}: {warning}")
-                for each in record.alerts:
+                for each in event.alerts:
                     alert(f"{record.name}: {each.text} [{each.kind}]")
                     if any(each.kind in kinds for kinds in fail_on):
                         codes.add(ALERTED)

@@ -10,7 +10,7 @@ from mvstream.explain.members import Index
 from mvstream.explain.memory import Feed, Sample
 from mvstream.explain.recognition import sources, variables
 from mvstream.explain.rows import centre_and_spread, quantiles, with_columns
-from mvstream.numerics.blocks import Floats, Mask
+from mvstream.numerics.blocks import Floats, Ints, Mask
 
 RECENT_VIEWS = 14
 """A feed's habits are those of so many views. Two weeks of daily views hold two weekends."""
@@ -92,11 +92,13 @@ def lost_columns(feed: Feed, sample: Sample) -> Iterator[Fault]:
             yield Fault("columns_gone", name, name)
 
 
-def lost_rows(feed: Feed, count: int) -> Iterator[Fault]:
+def lost_rows(earlier_counts: Ints, count: int, subject: str) -> Iterator[Fault]:
     """Under half of the feed's rows came. A count that it has had twice of late is usual."""
-    ranked = np.sort(feed.row_counts)
+    ranked = np.sort(earlier_counts)
     if 2 * count < ranked[min(1, len(ranked) - 1)]:
-        yield Fault("rows_gone", "", f"{count:,} of the usual {int(np.median(ranked)):,}")
+        yield Fault(
+            "rows_gone", "", f"{subject} has {count:,} of the usual {int(np.median(ranked)):,}"
+        )
 
 
 def _shift_limits(shifts: Floats) -> Floats:

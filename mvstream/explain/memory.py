@@ -113,6 +113,8 @@ class Feed:
     """The number of its newest view, sound or not."""
     trusted: bool
     """Whether the sample is from a view that was not set aside."""
+    running: bool
+    """Whether its newest view was of a period that had not ended."""
     row_counts: Ints
     """Of its recent views."""
     shifts: NDArray[np.float32]

@@ -23,6 +23,8 @@ MOST_CHANCE = 0.75
 """Chance is allowed at most this separation, so that a cluster of two can be described."""
 LEAST_SEPARATION = 0.05
 """Beyond chance. A column that separates less says nothing of use, however many rows agree."""
+LACK_DISCOUNT = 0.25
+"""Terms or genes that a cluster lacks mostly describe another cluster, so they count for less."""
 DIGITS = 7
 """What float32, in which most samples are kept, can hold."""
 
@@ -118,6 +120,8 @@ def _evidence(memory: Memory, members: Members) -> Iterator[_Evidence]:
             # The largest of d normal values is about sqrt(2 ln d) deviations; one more is a margin.
             chance = errors * (1 + np.sqrt(2 * np.log(len(columns))))
             merits = np.abs(separations) - np.minimum(chance, MOST_CHANCE)
+            if sample.sparse:
+                merits = np.where(separations < 0, LACK_DISCOUNT * merits, merits)
             weights = np.maximum(members.living_sizes[labels], 1) / np.bincount(labels)[labels]
             yield _Evidence(feed, sample, labels, weights, columns, separations, merits)
 

@@ -24,19 +24,21 @@ _WORDING = {
     "shifted": "a column shifted: {}; check the sensor and its units",
     "stuck": "a column is stuck: {}; check the sensor",
     "columns_gone": "columns that earlier views had are gone: {}; check the export",
-    "rows_gone": "most rows are gone: it has {}; check the export",
+    "rows_gone": "most rows are gone: {}; check the export",
     "shuffled": "its columns are known, but its rows no longer fit their ids; check the export",
 }
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the engine made of a view."""
+    """What is known of a view that was taken in."""
 
     view: int
     new_instances: int
     doubtful: bool
     set_aside: bool
+    running: bool
+    """It is a period that has not ended. Its rows are counted when the feed's next view comes."""
 
 
 def watch(
@@ -60,8 +62,10 @@ def watch(
         found, shifts = column_faults(past, sample)
         if sample.columns.names or len(past.row_counts) > 1:  # or it may only resemble that feed
             faults += found
-        if 2 * verdict.new_instances < count:  # another site may well be smaller
-            faults += lost_rows(past, count)
+        if past.running and len(past.row_counts) > 1:
+            faults += lost_rows(past.row_counts[:-1], past.row_counts[-1], f"view {past.offered}")
+        elif not verdict.running and 2 * verdict.new_instances < count:  # a new site may be smaller
+            faults += lost_rows(past.row_counts, count, "it")
     if own and own.trusted and len(own.row_counts) > 1 and verdict.doubtful and not faults:
         faults.append(Fault("shuffled", "", ""))
 
@@ -75,6 +79,7 @@ def watch(
         name_json=json.dumps(view.name),
         offered=verdict.view,
         trusted=not verdict.set_aside,
+        running=verdict.running,
         row_counts=np.array([count]),
         shifts=_no_shifts(sample),
         faults_json=json.dumps(lasted),

@@ -14,8 +14,8 @@ from mvstream.report.page import Html, plain_time
 MOST_LANES = 20
 MOST_ARROWS, ARROWS_ACROSS = 80, 80
 """At most so many of the largest flows are drawn, and so many arrows fit side by side."""
-NUMBER_WIDTH = 2.5
-"""An arrow's count takes the room of so many arrows."""
+DIGIT_WIDTH = 0.55
+"""A digit of an arrow's count takes this share of an arrow's room."""
 SIDEWAYS = 0.4
 """To make room, an arrow may stand this many views, or two places, from its own."""
 THICKEST, THINNEST = 0.62, 0.03
@@ -69,6 +69,7 @@ def _arrows(axes: Axes, flows: Mapping[Flow, int], lanes: Mapping[int, int], spa
     most, gap = max(flows.values(), default=1), span / ARROWS_ACROSS
     steps = max(int(SIDEWAYS / gap), 2)
     offsets = sorted(gap * np.arange(-steps, steps + 1), key=abs)
+    room = gap * (len(f"{most:,}") + 1) * DIGIT_WIDTH
     taken: list[tuple[float, int, int]] = []
     numbered: list[tuple[float, float]] = []
     for flow, count in flows.items():
@@ -83,7 +84,7 @@ def _arrows(axes: Axes, flows: Mapping[Flow, int], lanes: Mapping[int, int], spa
         style = {"arrowstyle": "-|>", "lw": width, "color": charts.INK, "shrinkA": 0, "shrinkB": 0}
         axes.annotate("", (x, end), (x, start), arrowprops=style, zorder=2)
         for y in np.arange(low, high) + 0.5:
-            if all(y != other_y or abs(x - o) > NUMBER_WIDTH * gap for o, other_y in numbered):
+            if all(y != other_y or abs(x - o) > room for o, other_y in numbered):
                 numbered.append((x, y))
                 axes.text(
                     x, y, f"{count:,}", ha="center", va="center", size=8, bbox=charts.LABEL_BOX

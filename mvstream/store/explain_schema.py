@@ -17,7 +17,16 @@ SAMPLE = Layout(
 )
 FEED = Layout(
     Feed,
-    values=("view", "name_json", "offered", "trusted", "row_counts", "shifts", "faults_json"),
+    values=(
+        "view",
+        "name_json",
+        "offered",
+        "trusted",
+        "running",
+        "row_counts",
+        "shifts",
+        "faults_json",
+    ),
     groups={"sample": SAMPLE},
 )
 MEMORY = Layout(

@@ -16,6 +16,7 @@ from mvstream.store.checkpoint import Checkpoint
 from mvstream.store.history import History, as_hashes
 from mvstream.store.records import Absorbed, Clustered, Labelled, Reclustered, Step
 from mvstream.stream.job import ADJUSTABLE, Adjustments, Plan
+from mvstream.stream.running import is_running
 from mvstream.view import View
 
 SECONDS_DECIMALS = 4
@@ -93,7 +94,9 @@ class Draft:
 
         step, start = self.unsaved[-1], time.perf_counter()
         assert isinstance(step, Absorbed)
-        verdict = Verdict(step.view, step.new_instances, step.doubtful, set_aside=not step.weight)
+        verdict = Verdict(
+            step.view, step.new_instances, step.doubtful, not step.weight, is_running(view)
+        )
         memory, alerts = watch(
             self.memory, replace(view, name=step.name), Members.of(self.state), verdict
         )

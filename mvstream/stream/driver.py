@@ -38,6 +38,8 @@ class Driver:
         self._starting = not draft.state.views
         """Until a new stream's first commit, any failure ends the run and nothing is saved."""
         self._any_failed = self._any_good = False
+        self._told: set[tuple[int, str]] = set()
+        """The view and kind of each alert of a saved reading that this run has replaced."""
         in_force = {name: getattr(draft.state.settings, name) for name in ADJUSTABLE}
         self._adjustments = in_force | dict(plan.adjustments)
         """With the settings in force, which a state from before a replaced view may lack."""
@@ -123,6 +125,8 @@ class Driver:
         has_own_labels = base.unsaved and base.is_clustered and base.state.views > 1
         if self._writer and has_own_labels and not replaces:
             self._writer.stage(base.state, base.history)
+        if replaces and replaces not in self.draft.unsaved:
+            self._told |= {(replaces.view, alert.kind) for alert in replaces.alerts}
         self.draft = draft
 
     def _failed(self, name: str, error: MvstreamError) -> Finished:
@@ -142,7 +146,9 @@ class Driver:
             before = before and replace(before, unsaved=())
             self.draft = replace(draft, unsaved=(), before_last=before)
         self._starting = False
-        yield from map(Finished, draft.unsaved)
+        for step in draft.unsaved:
+            fresh = (alert for alert in step.alerts if (step.view, alert.kind) not in self._told)
+            yield Finished(step, alerts=tuple(fresh))
 
 
 def _too_late(offer: Offer, earlier: Absorbed) -> PassedOver:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from mvstream.errors import MvstreamError
+from mvstream.explain.alerts import Alert
 from mvstream.store.layout import results_folder
 from mvstream.store.records import Record
 from mvstream.views.options import ReadOptions
@@ -70,6 +71,8 @@ class Finished:
 
     record: Record
     error: MvstreamError | None = None
+    alerts: tuple[Alert, ...] = ()
+    """The record's alerts, but for those that the reading which it replaces had raised."""
 
 
 Events: TypeAlias = Generator[Started | Finished, None, None]

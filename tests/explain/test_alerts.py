@@ -60,6 +60,23 @@ def test_what_a_healthy_fleet_does_is_no_fault(run, fleet):
     assert run("update", "m.h5", *map(fleet.file, days), "-q").output == ""
 
 
+def test_a_running_period_is_told_of_once_and_its_rows_are_counted_when_it_ends(run):
+    fleet = Fleet()
+
+    def offer(command, day, frame):
+        frame.assign(time=day).to_csv("log.csv", mode="a", header=command == "init")
+        options = ("--time-column", "time", "--every", "1d", "-k", 3, "-q")
+        return run(command, "m.h5", "log.csv", *options).stderr
+
+    for day in range(1, 5):
+        offer("update" if day > 1 else "init", f"2020-01-0{day}", fleet.day())
+    today = fleet.day().assign(flow=0)  # its dates lie ahead, so its period has not ended
+    assert offer("update", "2200-01-01", today[:30]).endswith("[stuck]\n")
+    assert offer("update", "2200-01-01", today[30:45]) == ""
+    assert "view 5 has 45 of the usual 150" in offer("update", "2200-01-02", fleet.day())
+    assert kinds()[4:] == [["stuck"], ["rows_gone"]]
+
+
 def test_columns_without_names_are_known_by_their_values():
     fleet = Fleet()
     model = IMSC(3).fit([fleet.day().to_numpy() for _ in range(5)])
