@@ -39,6 +39,9 @@ class Figures:
     own: float
     peer: float
     area: float
+    """For rows with noise in every column."""
+    spike_area: float
+    """For rows with a spike in one column."""
 
 
 def tables(data: Path, sets: list[str] | None = None) -> str:
@@ -48,8 +51,21 @@ def tables(data: Path, sets: list[str] | None = None) -> str:
     views, alerts, *scores = zip(*(vars(each).values() for each in found.values()), strict=True)
     totals = tuple(sum(each, Counter()) for each in zip(*alerts, strict=True))
     found["all"] = Figures(sum(views), totals, *(float(np.nanmean(each)) for each in scores))
-    header = ("set", "views", "alerts", "with auto", "with names", "predict", "peer", "AUROC")
-    rows = [(k, f.views, *map(_listed, f.alerts), f.own, f.peer, f.area) for k, f in found.items()]
+    header = (
+        "set",
+        "views",
+        "alerts",
+        "with auto",
+        "with names",
+        "predict",
+        "peer",
+        "noisy rows",
+        "spikes",
+    )
+    rows = [
+        (k, f.views, *map(_listed, f.alerts), f.own, f.peer, f.area, f.spike_area)
+        for k, f in found.items()
+    ]
     return markdown(header, rows)
 
 
@@ -61,7 +77,7 @@ def _measure(views: list[Array], truth: Array) -> Figures:
     model, last = IMSC(count), streamed[-1]
     for view in streamed[:-1]:
         model.partial_fit(view)
-    area = _outlier_area(copy.copy(model), last, rng)
+    areas = [_outlier_area(copy.copy(model), last, spike, rng) for spike in (False, True)]
     named = model.partial_fit(last)
     if len(views) >= LEAST_SERIES and len({view.shape[1] for view in views}) == 1:
         named = IMSC(count).fit(pd.DataFrame(view).add_prefix("x") for view in streamed)
@@ -72,7 +88,7 @@ def _measure(views: list[Array], truth: Array) -> Figures:
     classes = _classes(model.labels_, truth[~held])
     found = model.predict(unseen[asked]), peer.predict(unseen[asked])
     own, theirs = (float(np.mean(classes[labels] == truth[held][asked])) for labels in found)
-    return Figures(model.n_views_, alerts, own, theirs, area)
+    return Figures(model.n_views_, alerts, own, theirs, *areas)
 
 
 def _alerts(model: IMSC) -> Counter[str]:
@@ -99,13 +115,16 @@ def _peer(rows: Array) -> Pipeline:
     return make_pipeline(SimpleImputer(), *steps, vote)
 
 
-def _outlier_area(model: IMSC, view: Array, rng: np.random.Generator) -> float:
-    """The AUROC for rows that got noise of five times each column's deviation. Dense views only."""
+def _outlier_area(model: IMSC, view: Array, spike: bool, rng: np.random.Generator) -> float:
+    """The AUROC for rows with 5σ noise in every column, or 5σ more in one. Dense views only."""
     if _is_sparse(view):
         return np.nan
     present = ~np.isnan(view).all(axis=1)
     spoilt = rng.permutation(len(view)) < max(SPOILT_SHARE * len(view), 3)
-    noise = SPOILT_DEVIATIONS * np.nanstd(view, axis=0) * rng.standard_normal(view.shape)
+    deviations, pattern = np.nanstd(view, axis=0), rng.standard_normal(view.shape)
+    if spike:
+        pattern = rng.choice(np.flatnonzero(deviations), (len(view), 1)) == np.arange(view.shape[1])
+    noise = SPOILT_DEVIATIONS * deviations * pattern
     scores = model.partial_fit(view + noise * spoilt[:, None]).outlier_score_
     return float(roc_auc_score(spoilt[present], scores[present]))
 

@@ -47,12 +47,12 @@ def command(state: Path, columns: int, as_json: bool) -> None:
         return
     titles = wording.titles(found)
     width = max((len(title) for some in titles for title in some), default=0)
+    sides = max((len(column.side) for each in found for column in each.columns), default=0)
     for profile, own_titles in zip(found, titles, strict=True):
         typical = ", ".join(map(str, profile.typical))
         show(f"cluster {profile.label}: {wording.headcount(profile)}, such as {typical}")
         for title, column in zip(own_titles, profile.columns, strict=True):
-            side = "high" if column.separation > 0 else "low "
             own, overall = wording.compared(column)
-            show(f"  {title:<{width}}  {side}  {own}, against {overall} overall")
+            show(f"  {title:<{width}}  {column.side:<{sides}}  {own}, against {overall} overall")
         if not profile.columns and checkpoint.memory.feeds:
             show("  no single column sets it apart")

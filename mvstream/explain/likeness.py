@@ -6,7 +6,7 @@ import numpy as np
 
 from mvstream.explain.memory import Feed
 from mvstream.explain.recognition import COMPARED_COLUMNS, COMPARED_ROWS
-from mvstream.explain.rows import Rows, centre_and_spread, dense, is_sparse
+from mvstream.explain.rows import Rows, centre_and_spread, dense_columns, is_sparse
 from mvstream.explain.sampling import spaced
 from mvstream.numerics.blocks import Ints
 from mvstream.numerics.neighbours import nearest
@@ -47,9 +47,9 @@ def _perplexity(feed: Feed, filled: Ints) -> float:
 def _distances(feeds: Sequence[Feed], rows: Rows) -> list[float]:
     """The mean distance from the rows to their nearest in each feed, in units common to all."""
     columns = spaced(rows.shape[1], COMPARED_COLUMNS)
-    blocks = [dense(feed.sample.rows[:COMPARED_ROWS][:, columns]) for feed in feeds]
+    blocks = [dense_columns(feed.sample.rows[:COMPARED_ROWS], columns) for feed in feeds]
     spread = np.median([np.nan_to_num(centre_and_spread(block)[1]) for block in blocks], axis=0)
-    own = dense(rows[:, columns])
+    own = dense_columns(rows, columns)
     centre, unit = centre_and_spread(own)[0], np.where(spread > 0, spread, np.inf)
     own, *blocks = (
         np.nan_to_num(np.clip((x - centre) / unit, -FARTHEST, FARTHEST)).astype(np.float32)

@@ -9,10 +9,10 @@ import numpy as np
 from mvstream.explain.coordinates import fitted_map
 from mvstream.explain.members import Members
 from mvstream.explain.memory import Feed, Memory, Sample
-from mvstream.explain.rows import csr, dense
+from mvstream.explain.rows import csr, dense_columns
 from mvstream.imsc.state import State
 from mvstream.limits import TELLING_COLUMNS
-from mvstream.numerics.blocks import Floats, Ints, row_blocks, squared_norms
+from mvstream.numerics.blocks import Floats, Ints, Mask, row_blocks, squared_norms
 from mvstream.numerics.kmeans import group_sums
 from mvstream.view import public_ids
 
@@ -36,6 +36,8 @@ class Column:
     name: str
     kind: str
     """`number`, `category`, or `count` for a column of a sparse view."""
+    side: str
+    """`high`, `low`, or `middle` for a cluster that lies between others."""
     separation: float
     """1 if every member is above every other instance, −1 if below, 0 if they are mixed."""
     median: float
@@ -77,6 +79,8 @@ class _Evidence:
     columns: Ints
     separations: Floats
     """(labels, columns)."""
+    in_middle: Mask
+    """Where a cluster is told better by lying between the others than above or below them."""
     merits: Floats
     """How far each separation is beyond chance."""
 
@@ -112,18 +116,22 @@ def _evidence(memory: Memory, members: Members) -> Iterator[_Evidence]:
             columns = columns[np.array([names[at] not in seen for at in columns], bool)]
             seen.update(names)
         parts = [
-            _separations(dense(sample.rows[:, columns[block]]), labels, count)
+            _separations(dense_columns(sample.rows, columns[block]), labels, count)
             for block in row_blocks(len(columns), len(labels))
         ]
         if parts:
-            separations, errors = map(np.hstack, zip(*parts, strict=True))
+            separations, errors, middles = map(np.hstack, zip(*parts, strict=True))
             # The largest of d normal values is about sqrt(2 ln d) deviations; one more is a margin.
             chance = errors * (1 + np.sqrt(2 * np.log(len(columns))))
             merits = np.abs(separations) - np.minimum(chance, MOST_CHANCE)
             if sample.sparse:
                 merits = np.where(separations < 0, LACK_DISCOUNT * merits, merits)
+            # Folded ranks vary half as much as plain ones, and so does their chance.
+            middles = np.zeros_like(merits) if sample.sparse else middles - chance / 2
+            in_middle = middles > np.abs(separations)
+            merits = np.where(in_middle, middles, merits)
             weights = np.maximum(members.living_sizes[labels], 1) / np.bincount(labels)[labels]
-            yield _Evidence(feed, sample, labels, weights, columns, separations, merits)
+            yield _Evidence(feed, sample, labels, weights, columns, separations, in_middle, merits)
 
 
 def _candidates(sample: Sample, labels: Ints) -> Ints:
@@ -141,10 +149,12 @@ def _candidates(sample: Sample, labels: Ints) -> Ints:
     return used[np.unique(np.concatenate(chosen))]
 
 
-def _separations(values: Floats, labels: Ints, count: int) -> tuple[Floats, Floats]:
+def _separations(values: Floats, labels: Ints, count: int) -> tuple[Floats, Floats, Floats]:
     """The rank-biserial correlation of each cluster against the rest, and its error by chance.
 
-    That is 2·AUROC − 1, from the Mann–Whitney statistic. Both are (count, columns).
+    That is 2·AUROC − 1, from the Mann–Whitney statistic. The third array is the same statistic on
+    the ranks' nearness to the middle, as in the Ansari–Bradley test; it reaches about 0.5.
+    All are (count, columns).
     """
     present = ~np.isnan(values)
     totals = present.sum(axis=0)
@@ -152,9 +162,11 @@ def _separations(values: Floats, labels: Ints, count: int) -> tuple[Floats, Floa
     for at, (column, ranked) in enumerate(zip(values.T, np.sort(values.T), strict=True)):
         ranks[:, at] = ranked.searchsorted(column) + ranked.searchsorted(column, "right")
     ranks = np.where(present, ranks - totals, 0)  # twice the midrank, less twice its mean
-    inside, sums = (group_sums(x, labels, count) for x in (present.astype(float), ranks))
+    nearness = present * (np.abs(ranks).sum(axis=0) / np.maximum(totals, 1) - np.abs(ranks))
+    inside, sums, near = (group_sums(x, labels, count) for x in (present * 1.0, ranks, nearness))
     pairs = np.maximum(inside * (totals - inside), 1)
-    return sums / pairs, np.sqrt(squared_norms(ranks.T) / np.maximum(totals**2 - totals, 1) / pairs)
+    errors = np.sqrt(squared_norms(ranks.T) / np.maximum(totals**2 - totals, 1) / pairs)
+    return sums / pairs, errors, near / pairs
 
 
 def _telling(evidence: list[_Evidence], label: int, most: int) -> list[Column]:
@@ -169,7 +181,7 @@ def _telling(evidence: list[_Evidence], label: int, most: int) -> list[Column]:
 
 def _column(evidence: _Evidence, label: int, at: int) -> Column:
     sample, column = evidence.sample, int(evidence.columns[at])
-    values = dense(sample.rows[:, [column]])[:, 0]
+    values = dense_columns(sample.rows, np.array([column]))[:, 0]
     present = ~np.isnan(values)
     values, weights = values[present], evidence.weights[present]
     own = values[evidence.labels[present] == label]
@@ -183,7 +195,9 @@ def _column(evidence: _Evidence, label: int, at: int) -> Column:
     }
     exact = sample.values.dtype == np.float64
     kind = "category" if sample.columns.is_category(column) else "number"
+    side = "high" if evidence.separations[label, at] > 0 else "low"
     return Column(
+        side="middle" if evidence.in_middle[label, at] else side,
         name=sample.columns.name(column),
         kind="count" if sample.sparse and kind == "number" else kind,
         separation=round(float(evidence.separations[label, at]), 4),

@@ -11,7 +11,7 @@ from mvstream.explain.memory import Columns, Feed, Memory, Sample
 from mvstream.explain.rows import (
     Rows,
     centre_and_spread,
-    dense,
+    dense_columns,
     gather,
     is_sparse,
     stored_as,
@@ -128,8 +128,8 @@ def _standardised(old: Rows, new: Rows) -> tuple[Floats, Floats]:
     columns = spaced(old.shape[1], COMPARED_COLUMNS)
     if is_sparse(old) and old.nnz:
         used, counts = np.unique(old.indices, return_counts=True)
-        columns = used[np.argsort(-counts, kind="stable")[:COMPARED_COLUMNS]]
-    old, new = dense(old[:, columns]), dense(new[:, columns])
+        columns = np.sort(used[np.argsort(-counts, kind="stable")[:COMPARED_COLUMNS]])
+    old, new = dense_columns(old, columns), dense_columns(new, columns)
     centre, spread = centre_and_spread(old)
     limit = WILDEST * (spread := np.where(spread > 0, spread, 1))
     first, second = (np.nan_to_num(np.clip(x - centre, -limit, limit) / spread) for x in (old, new))

@@ -82,6 +82,17 @@ def dense(rows: Rows) -> Floats:
     return (rows.toarray() if is_sparse(rows) else rows).astype(np.float64)
 
 
+def dense_columns(rows: Rows, columns: Ints) -> Floats:
+    """Some columns, given rising, as float64. scipy would take memory for every column there is."""
+    if not is_sparse(rows):
+        return dense(rows[:, columns])
+    places = np.minimum(np.searchsorted(columns, rows.indices), len(columns) - 1)
+    wanted = np.flatnonzero(columns[places] == rows.indices)
+    block = np.zeros((rows.shape[0], len(columns)))
+    block[np.searchsorted(rows.indptr, wanted, "right") - 1, places[wanted]] = rows.data[wanted]
+    return block
+
+
 def measured(rows: Rows) -> Mask:
     """Which rows have a value. A row of NaN stands for an instance that is absent."""
     if not is_sparse(rows):

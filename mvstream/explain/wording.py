@@ -8,7 +8,8 @@ def compared(column: Column) -> tuple[str, str]:
     """The column's usual value in the cluster, and over all instances."""
     if column.kind == "category":
         return f"{column.mean:.0%}", f"{column.overall_mean:.0%}"
-    if column.median == column.overall_median or column.kind == "count":
+    is_tied = column.median == column.overall_median and column.side != "middle"
+    if is_tied or column.kind == "count":
         return f"mean {figure(column.mean)}", f"mean {figure(column.overall_mean)}"
     return figure(column.median), figure(column.overall_median)
 

@@ -26,7 +26,11 @@ def profiles_section(profiles: list[Profile]) -> Html:
 
 def _card(profile: Profile, titles: list[str]) -> Html:
     rows = [
-        (title, *wording.compared(column), bar(column.separation))
+        (
+            title,
+            *wording.compared(column),
+            "in between" if column.side == "middle" else bar(column.separation),
+        )
         for title, column in zip(titles, profile.columns, strict=True)
     ]
     header = ("column", "here", "overall", "low · high")

@@ -136,3 +136,18 @@ def test_python_has_the_same_list(run, fleet, any_storage):
         model.partial_fit(fleet.day()).save("m.h5")
     assert [(row["id"], str(row["view"])) for row in model.changes()] == joined(run)
     assert [row["id"] for row in model.changes(since=7)] == ["B", "C", "D"]
+
+
+def test_the_checkpoint_stays_level_under_churn_and_the_list_whole(run, monkeypatch):
+    monkeypatch.setattr(segments, "SEGMENT_BYTES", 2000)
+    fleet, sizes = Fleet(), []
+    run("init", "m.h5", fleet.file(), "-k", 3, "--retire-after", 2)
+    for week in range(24):
+        fleet.ids = np.r_[fleet.ids[30:], [f"W{week:02}-{number:02}" for number in range(30)]]
+        run("update", "m.h5", fleet.file())
+        sizes.append(Path("m.h5").stat().st_size)
+    assert max(sizes[16:]) < 1.1 * max(sizes[6:12])
+    found = rows(run("changes", "m.h5"))
+    stayed = {row["id"] for row in found if row["event"] == "joined"}
+    stayed -= {row["id"] for row in found if row["event"] == "retired"}
+    assert stayed == labels(run).keys()

@@ -123,3 +123,10 @@ def test_quantiles_are_numpys():
     values = np.where(rng.random((30, 5)) < 0.3, np.nan, rng.normal(size=(30, 5)))
     shares = (0, 0.1, 0.5, 1)
     np.testing.assert_allclose(quantiles(values, *shares), np.nanquantile(values, shares, axis=0))
+
+
+def test_a_cluster_between_two_others_is_described():
+    truth = groups(3, 40)
+    model = IMSC(3).fit([20.0 * truth[:, None] + np.random.default_rng(0).normal(size=(120, 2))])
+    sides = [profile_of(model, np.argmax(truth == kind))["columns"][0]["side"] for kind in range(3)]
+    assert sides == ["low", "middle", "high"]

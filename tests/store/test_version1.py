@@ -83,3 +83,14 @@ def test_its_part_written_table_is_replaced_by_the_whole(run, inbox):
     save_table("whole.csv", 3)
     assert statuses(run, "whole.csv", "part.csv") == ["taken", "superseded"]
     assert taken() == [*inbox[:3], "whole.csv"]
+
+
+def test_it_answers_questions_from_the_upgrade_on(run, inbox):
+    assert "remembers no columns" in run("explain", "m.h5").stderr
+    assert "first `update` it" in run("predict", "m.h5", "new.npz", code=65).stderr
+    assert len(run("labels", "m.h5", "--details").stdout.splitlines()) == 61
+    statuses(run, "new.npz")
+    assert " high " in run("explain", "m.h5").stdout
+    assert len(run("predict", "m.h5", "new.npz").stdout.splitlines()) == 61
+    assert "before view 5 are not known" in run("changes", "m.h5").stderr
+    assert run("changes", "m.h5", "--since", 5).stderr == ""
