@@ -13,8 +13,9 @@ from mvstream.numerics.neighbours import nearest
 
 MOSTLY_ZERO = 0.2
 """Rows with under this share filled are known better by which columns they fill than by values."""
-CLEARLY_NEARER = 0.97
-"""An older feed is chosen over a newer one only if it is at most this share as far."""
+CLEARLY_NEARER, CLEARLY_LIKELIER = 0.97, 0.9
+"""An older feed is chosen over a newer one only if it has under these shares of that one's
+distance or perplexity. The perplexity of a few short rows is the less certain."""
 FARTHEST = 1e6
 """In spreads. Clipping here keeps squared distances within float32."""
 
@@ -23,10 +24,10 @@ def likest(feeds: Sequence[Feed], rows: Rows) -> Feed:
     """`feeds` has the newest first."""
     filled = _filled(rows)
     if len(filled) < MOSTLY_ZERO * rows.shape[0] * rows.shape[1]:
-        gaps = [_perplexity(feed, filled) for feed in feeds]
+        gaps, margin = [_perplexity(feed, filled) for feed in feeds], CLEARLY_LIKELIER
     else:
-        gaps = _distances(feeds, rows)
-    return next(f for f, gap in zip(feeds, gaps, strict=True) if CLEARLY_NEARER * gap <= min(gaps))
+        gaps, margin = _distances(feeds, rows), CLEARLY_NEARER
+    return next(f for f, gap in zip(feeds, gaps, strict=True) if margin * gap <= min(gaps))
 
 
 def _filled(rows: Rows) -> Ints:

@@ -27,7 +27,7 @@ FORMS = {
     "bool": lambda values: values > 4,
     "big-endian": lambda values: values.astype(">f4"),
     "half": lambda values: values.astype(np.float16),
-    "one column": lambda values: values[:, 0] + 2 * values[:, 1] + 20 * GROUPS,
+    "one column": lambda values: values[:, 0] + 30 * GROUPS,
     "constant column": lambda values: np.c_[values, np.full(60, 14.62)],
     "gaps": with_gaps,
     "vast": vast,
