@@ -14,7 +14,7 @@ from mvstream.numerics.blocks import Ints
 from mvstream.view import Ids, View
 
 MOST_FEEDS = 12
-"""Each feed adds about 3 ms to the reading and writing of a checkpoint."""
+"""Each feed adds about 5 ms to the reading and writing of a checkpoint."""
 FEED_BYTES = 4 << 20
 MEMORY_BYTES = 4 * FEED_BYTES
 """With the ids and names. A larger memory would slow down the update of a small stream."""

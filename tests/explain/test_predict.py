@@ -106,3 +106,16 @@ def test_sparse_rows_and_categories_that_a_view_lacks():
     np.testing.assert_array_equal(
         model.predict(day[fleet.kinds > 0]), model.labels_[fleet.kinds > 0]
     )
+
+
+def test_new_ids_in_unnamed_columns_are_taken_only_if_the_feed_is_sure():
+    fleet = Fleet()
+    others = [f"B{id}" for id in fleet.ids]
+    model = IMSC(3).partial_fit(fleet.day().to_numpy(), ids=fleet.ids)
+    with pytest.raises(BadInputError, match="none of its ids"):
+        model.partial_fit(fleet.day().to_numpy(), ids=others)
+    model.partial_fit(fleet.day().to_numpy(), ids=fleet.ids)
+    with pytest.raises(BadInputError, match="none of its ids"):
+        model.partial_fit(fleet.day().to_numpy() - 30, ids=others)
+    model.partial_fit(fleet.day().to_numpy(), ids=others)
+    np.testing.assert_array_equal(model.labels_[150:], model.labels_[:150])
