@@ -25,7 +25,7 @@ def test_help_has_examples(run, command):
     "args",
     [
         "nonsense",
-        "init m.h5 v.npz",
+        "init m.h5",
         "init m.h5 v.npz -k 1",
         "init m.h5 v.npz -k 3 --half-life nan",
         "update m.h5",
