@@ -12,13 +12,15 @@ SYMMETRIC = 0.5
 """The logarithm is made stronger until the skewness is below this."""
 KNEES = (2, 1 / 2, 1 / 8, 1 / 32)
 """The knees tried for log(1 + x / knee), as multiples of the column's mean, gentlest first."""
+TIED = 0.2
+"""A value that this share of a column has is a heap."""
 COUNT_COLUMNS = 10
 """With fewer columns, a row's total is a measurement in its own right and not a depth."""
 MANY_COLUMNS = 50
 """With fewer columns, idle ones cannot hide those that tell."""
 FACTORS = 10
 """The most principal components that a column is compared with."""
-EDGE_MARGIN = 1.1
+EDGE_MARGIN = 1.03
 """A component is real if its variance is this many times the largest that noise would have."""
 CHANCE_MARGIN = 10
 """A column tells if the components explain this many times what they would by chance."""
@@ -52,12 +54,27 @@ def log_knees(x: Floats, positive: Mask) -> Floats:
         columns, relative = columns[skewed], relative[:, skewed]
         knees[columns] = knee * mean[columns]
         skewed = skewness(np.log(1 + relative / np.float32(knee))) > SYMMETRIC
+    # No logarithm makes a heap of zeros symmetric. A stronger one would only cut it off.
+    heaped = np.flatnonzero((knees > 0) & (np.mean(x == 0, axis=0) > TIED))
+    ranked, zeros = np.sort(x[:, heaped].T), np.sum(x[:, heaped] == 0, axis=0)
+    usual = ranked[np.arange(len(heaped)), (zeros + len(x)) // 2]
+    knees[heaped] = np.maximum(knees[heaped], usual)
     return knees
+
+
+def are_coarse(x: Floats) -> Mask:
+    """The columns of small counts, whose ties would break a graph into cliques. Flags are not."""
+    if x.shape[1] >= MANY_COLUMNS:  # rows of so many columns are never tied
+        return np.zeros(x.shape[1], bool)
+    whole = (x == np.rint(x)).all(axis=0) & (x == 1).any(axis=0) & (x > 1).any(axis=0)
+    return whole & (np.mean(x <= 1, axis=0) > TIED)
 
 
 def are_counts(x: Floats) -> bool:
     """Whether these are many columns of whole numbers from 0 up, most with a long tail."""
     if x.shape[1] < COUNT_COLUMNS or x.min() < 0 or not np.array_equal(x, np.rint(x)):
+        return False
+    if x.sum(axis=0).max() > x.sum() / 2:  # the total is then just that column, and no depth
         return False
     return bool(np.sort(skewness(x / x.max()))[x.shape[1] // 2] > SKEWED)
 

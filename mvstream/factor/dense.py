@@ -1,19 +1,21 @@
 """The scaling of a dense view: standardised columns, after the care that each kind of value
 needs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from mvstream.factor.codes import missing_codes, zero_is_far
 from mvstream.factor.columns import (
+    are_coarse,
     are_counts,
     category_weights,
     log_knees,
     telling_weights,
     two_mode_weights,
 )
+from mvstream.factor.gaps import GapFiller, fit_gap_filler
 from mvstream.factor.scaled import Scaled, as_array
 from mvstream.numerics.blocks import Floats, Ints, evenly
 
@@ -29,6 +31,8 @@ MOMENT_VALUES = 500_000
 """Means and deviations are taken from about this many cells."""
 SHAPE_ROWS = 256
 """Enough rows to tell a column's quantiles and skewness."""
+WEIGHING_ROWS = 1024
+"""Enough rows for a few telling columns to stand out among thousands."""
 MODERATE = 1e30
 """Deviations from its reciprocal up to this are safe to divide by in float32."""
 
@@ -53,9 +57,12 @@ class DenseScaling:
     factor: Floats
     weights: Floats | None
     far: float
+    coarse: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+    """Columns of small counts. Each value is spread over the step above it."""
+    filler: GapFiller | None = None
 
-    def transform(self, block: Any) -> Scaled:
-        """Scale some rows."""
+    def transform(self, block: Any, rng: np.random.Generator | None = None) -> Scaled:
+        """Scale some rows. Without `rng`, counts and unknown cells get their expected values."""
         raw = as_array(block)
         blank = ~raw.any(axis=1) if self.zero_is_blank else np.zeros(len(raw), bool)
         x = raw if len(self.columns) == raw.shape[1] else raw[:, self.columns]
@@ -64,19 +71,24 @@ class DenseScaling:
             blank |= coded.all(axis=1)
             x = np.where(coded, np.nan, x)
         with np.errstate(over="ignore"):
-            z = self.bend(x) - self.centre
+            z = self.bend(x, rng) - self.centre
             z *= self.factor
         odd = np.flatnonzero(~(np.abs(z) <= self.far))
         values = z.take(odd)
-        gaps = np.bincount(odd[np.isnan(values)] // z.shape[1], minlength=len(z))
+        unknown = odd[np.isnan(values)]
+        gaps = np.bincount(unknown // z.shape[1], minlength=len(z))
         values = np.nan_to_num(values)
         z.put(odd, np.sign(values) * (self.far + np.log1p(np.maximum(abs(values) - self.far, 0))))
         z = z.astype(np.float32, copy=False)
         if self.weights is not None:
             z *= self.weights
-        return Scaled(z, gaps, (gaps < z.shape[1]) & ~blank, blank)
+        if self.filler and len(unknown):
+            cells = np.zeros(z.shape, bool)
+            cells.put(unknown, True)
+            z[gaps > 0] = self.filler.fill(z[gaps > 0], cells[gaps > 0], rng)
+        return Scaled(z, gaps, (gaps < z.shape[1]) & ~blank, blank, unknown=unknown)
 
-    def bend(self, x: Any) -> Any:
+    def bend(self, x: Any, rng: np.random.Generator | None = None) -> Any:
         """Rows over their totals and skewed columns logged, where the view needs that."""
         if not self.by_depth and not len(self.logged):
             return x
@@ -85,6 +97,7 @@ class DenseScaling:
             total = np.nansum(x, axis=1, keepdims=True)
             known = np.where(np.isnan(x).all(axis=1, keepdims=True), np.nan, total)
             x = np.hstack([x / np.where(total > 0, total, 1), known])
+        x[:, self.coarse] += rng.random((len(x), len(self.coarse)), np.float32) if rng else 0.5
         x[:, self.logged] = np.log(1 + np.maximum(x[:, self.logged], 0) / self.knees)
         return x
 
@@ -126,8 +139,9 @@ def fit_dense(
         some = np.where(np.isnan(some), _moments(x)[0] / sizes, some)
         knees = log_knees(some, np.fmin.reduce(x) >= 0) * sizes
         logged = np.flatnonzero(knees)
-        scaling = replace(scaling, logged=logged, knees=knees[logged])
-        x = replace(scaling, by_depth=False).bend(x)
+        coarse = logged[:0] if by_depth else logged[are_coarse(complete)[logged]]
+        scaling = replace(scaling, logged=logged, knees=knees[logged], coarse=coarse)
+        x = replace(scaling, by_depth=False).bend(x, rng)
     centre, deviation = _moments(x)
     if kind == "raw":
         deviation[:] = deviation.max()
@@ -142,20 +156,28 @@ def fit_dense(
         factor=(1 / deviation).astype(precision),
         far=RAW_FAR if kind == "raw" else FAR,
     )
-    return _weighted(scaling, raw, categories, rng) if careful else scaling
+    if not careful:
+        return scaling
+    rows = evenly(sample, max(MOMENT_VALUES // sample.shape[1], WEIGHING_ROWS))
+    return _weighted(scaling, rows if rows.shape[0] >= len(raw) else raw, categories, rng)
 
 
 def _weighted(
     scaling: DenseScaling, raw: Any, categories: Ints | None, rng: np.random.Generator
 ) -> DenseScaling:
-    scaled = scaling.transform(raw)
+    scaled = scaling.transform(raw, rng)
     z = scaled.values[scaled.measured]
     if categories is None or scaling.by_depth:
         weights = telling_weights(z, rng)
     else:
         weights = category_weights(z, categories[scaling.columns])
     weights = weights * two_mode_weights(evenly(z, 2 * SHAPE_ROWS))
-    return scaling if (weights == 1).all() else replace(scaling, weights=weights)
+    filler = None
+    if scaled.gaps[scaled.measured].any():
+        unknown = np.zeros(scaled.values.shape, bool)
+        unknown.put(scaled.unknown, True)
+        filler = fit_gap_filler(z * weights, unknown[scaled.measured], rng)
+    return replace(scaling, weights=None if (weights == 1).all() else weights, filler=filler)
 
 
 def _varying(x: Any) -> Any:

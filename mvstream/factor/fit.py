@@ -19,7 +19,7 @@ from mvstream.factor.kernels import (
 from mvstream.factor.outliers import fence
 from mvstream.factor.scaled import as_array
 from mvstream.factor.sparse import SparseScaling, fit_sparse, is_sparse
-from mvstream.numerics.blocks import Floats, Ints, Mask, evenly, map_blocks
+from mvstream.numerics.blocks import Floats, Ints, Mask, evenly
 
 Values = Literal["auto", "plain", "counts", "sparse", "links"]
 Kernel = Literal["prepared", "fourier", "linear"]
@@ -70,16 +70,10 @@ class ViewMap:
         """The rows of H for some raw rows."""
         return self.read(block).h
 
-    def read(self, block: Any, filler: np.random.Generator | None = None) -> Reading:
-        """All that the map tells of some raw rows.
-
-        An unknown cell is its column's mean. With `filler`, it is drawn at random instead, so that
-        rows with the same gaps do not look alike.
-        """
-        scaled = self.scaling.transform(block)
+    def read(self, block: Any, rng: np.random.Generator | None = None) -> Reading:
+        """All that the map tells of some raw rows. `rng` breaks the ties of counts and of gaps."""
+        scaled = self.scaling.transform(block, rng)
         x = scaled.values
-        if filler and isinstance(x, np.ndarray):
-            x = np.where(x == 0, x.std(axis=0) * filler.standard_normal(x.shape, np.float32), x)
         x = self.reduction.transform(x) if self.reduction else x
         if isinstance(self.kernel, Nystroem):
             h, isolation = self.kernel.with_isolation(x)
@@ -93,10 +87,9 @@ class ViewMap:
         gaps = scaled.gaps * scaled.measured
         return Reading(h, scores, isolation, gaps, scaled.measured, scaled.blank)
 
-    def read_all(self, matrix: Any, width: int) -> Reading:
-        """`read` for a whole matrix, of about `width` values a row, in blocks."""
-        parts = map_blocks(lambda rows: self.read(matrix[rows]), matrix.shape[0], max(width, 128))
-        return joined(parts)
+    def read_rows(self, matrix: Any, rows: slice, seed: int) -> Reading:
+        """`read` for a block of a matrix, with draws that depend only on the seed and the block."""
+        return self.read(matrix[rows], np.random.default_rng([seed, rows.start]))
 
 
 def joined(parts: Sequence[Reading]) -> Reading:
@@ -117,7 +110,7 @@ def fit_map(
     if scaling is None:
         return None
     sparse = isinstance(scaling, SparseScaling)
-    scaled = scaling.transform(rows if sparse else evenly(rows, KERNEL_ROWS))
+    scaled = scaling.transform(rows if sparse else evenly(rows, KERNEL_ROWS), rng)
     x, largest = scaled.values[scaled.measured], np.inf
     if scaled.size is not None and kernel == "prepared":
         largest = fence(scaled.size, OVERSIZED)

@@ -1,15 +1,16 @@
 """The global part of reading a view, which both methods share: a sample, a map, and what to say."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from mvstream.factor.dense import DenseScaling
-from mvstream.factor.fit import Kernel, Reading, Values, ViewMap, fit_map, fit_scaling
+from mvstream.factor.fit import Kernel, Reading, Values, ViewMap, fit_map, fit_scaling, joined
 from mvstream.factor.links import as_neighbourhoods, links_of
 from mvstream.factor.sample import Sample, draw_sample, row_width
 from mvstream.factor.sparse import SparseScaling, as_csr, is_sparse
-from mvstream.numerics.blocks import Mask
+from mvstream.numerics.blocks import Mask, map_blocks
 from mvstream.view import View
 
 TURNED_DOWN = 0.5
@@ -26,6 +27,7 @@ class Reader:
     sample: Sample
     sampled: Reading
     """The sample, through the map."""
+    seed: int
 
     @property
     def width(self) -> int:
@@ -35,7 +37,7 @@ class Reader:
     def __getitem__(self, rows: slice) -> Reading:
         if len(self.sample.rows) == self.view.matrix.shape[0]:
             return Reading(*(values[rows] for values in vars(self.sampled).values()))
-        return self.map.read(self.view.matrix[rows])
+        return self.map.read_rows(self.view.matrix, rows, self.seed)
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,12 @@ def fit_view(
     view_map = fit_map(sample.values, rank, rng, view.categories, values, kernel)
     if view_map is None:
         return Fitted(None)
-    sampled = view_map.read_all(sample.values, row_width(sample.values))
-    return Fitted(Reader(view, view_map, sample, sampled), tuple(_missing_notes(view_map.scaling)))
+    seed, width = int(rng.integers(2**62)), max(row_width(sample.values), 2 * rank)
+    read = partial(view_map.read_rows, sample.values, seed=seed)
+    sampled = joined(map_blocks(read, len(sample.rows), width))
+    return Fitted(
+        Reader(view, view_map, sample, sampled, seed), tuple(_missing_notes(view_map.scaling))
+    )
 
 
 def treatment(view: View, values: Values = "auto") -> list[str]:
@@ -84,6 +90,7 @@ def treatment(view: View, values: Values = "auto") -> list[str]:
     kind = "counts: rows divided by their totals, and" if scaling.by_depth else "numbers:"
     counts = {
         "skewed columns logged": len(scaling.logged),
+        "columns of small counts, with their ties broken": len(scaling.coarse),
         "constant columns left out": view.matrix.shape[1] - len(scaling.columns),
         "columns turned down as unrelated to the rest": (
             0 if scaling.weights is None else np.sum(scaling.weights < TURNED_DOWN)

@@ -81,7 +81,8 @@ class Fourier:
 
 def fit_nystroem(sample: Floats, rank: int, rng: np.random.Generator) -> Nystroem:
     """Landmarks and axes from the rows that are not outliers."""
-    bandwidth = median_distance(sample, rng)
+    # In one or two columns, half of all distances are short, and the kernel would follow the noise.
+    bandwidth = (1 + sample.shape[1] ** -2.0) * median_distance(sample, rng)
     centres, sizes = covering_centres(sample, max(LANDMARKS, 3 * rank // 2), 2, rng)
     centres, sizes = centres[sizes > 0], sizes[sizes > 0]
     second = min(2, len(centres))  # the nearest landmark may be the row itself

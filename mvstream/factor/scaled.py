@@ -1,6 +1,6 @@
 """What a scaling makes of a block of rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ class Scaled:
     """A block on a common scale, whatever its units, number type and storage were."""
 
     values: Any
-    """float32: a CSR array for a sparse view, else an array. An unknown cell is 0."""
+    """float32: a CSR array for a sparse view, else an array."""
     gaps: Ints
     """For each row, how many of its cells were unknown."""
     measured: Mask
@@ -22,6 +22,8 @@ class Scaled:
     """The rows that hold only zeros or a code, where that is no measurement."""
     size: Floats | None = None
     """For a sparse view, each row's sum of absolute values before scaling."""
+    unknown: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+    """For a dense view, the flat places of the unknown cells."""
 
 
 def as_array(block: Any) -> Any:

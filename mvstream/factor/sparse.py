@@ -31,8 +31,8 @@ class SparseScaling:
     raw: bool
     """If so, values are only divided by `typical`, and an empty row is a measurement."""
 
-    def transform(self, block: Any) -> Scaled:
-        """Scale some rows."""
+    def transform(self, block: Any, rng: np.random.Generator | None = None) -> Scaled:
+        """Scale some rows. An unknown cell is 0, and nothing is drawn."""
         from scipy.sparse import csr_array
 
         x, gaps = _without_gaps(block)

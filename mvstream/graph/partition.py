@@ -15,8 +15,9 @@ from mvstream.graph.refine import diffuse, refine, settle_borders, smooth
 from mvstream.graph.spectral import coarse_embedding, spectral_rotation
 from mvstream.graph.tree import keep_largest, merge_tree
 from mvstream.graph.valley import examine_split
-from mvstream.numerics.blocks import Floats, Ints, parallel
+from mvstream.numerics.blocks import Floats, Ints, parallel, squared_norms
 from mvstream.numerics.eigen import Convergence
+from mvstream.numerics.kmeans import group_means
 from mvstream.numerics.lowrank import orthonormalise
 
 SPARE_SHARES = (0, 1 / 4, 1 / 2, 1)
@@ -29,6 +30,8 @@ cost."""
 DEARER = 2.0
 """A partition whose cut is this many times the cheapest one's goes through a cluster, not round
 it."""
+FREE_CUT = 0.01
+"""A cut of this share of a cluster's edges is as good as none."""
 SMALL = 0.25
 """A cluster under this share of the average size must give way to a real split of a larger one."""
 
@@ -68,7 +71,9 @@ def partition(nodes: Nodes, pieces: Pieces, c: int) -> Ints:
     if not enough:  # the rotations left pieces empty, as they can when rows nearly coincide
         enough = [keep_largest(graph, merge_tree(graph.edges, len(graph.mass)).cut(c), c)]
     merged = [merge_pieces(graph, cut, c) for cut in enough[: 1 if c > MOST_SPECTRAL else None]]
-    cuts = np.array([normalised_cut(graph, labels) for labels in merged])
+    if c <= MOST_SPECTRAL:
+        merged.append(merge_by_ward(graph, enough[-1], c))
+    cuts = FREE_CUT + np.array([normalised_cut(graph, labels) for labels in merged])
     cheap = parallel(
         partial(refine, graph), [merged[at] for at in np.flatnonzero(cuts <= DEARER * cuts.min())]
     )
@@ -91,6 +96,26 @@ def merge_pieces(graph: Graph, pieces: Ints, c: int) -> Ints:
     weights[np.diag_indices(count)] /= 2
     p, q = np.nonzero(weights > 0)
     return keep_largest(graph, merge_tree(Edges(p, q, weights[p, q]), count).cut(c)[pieces], c)
+
+
+def merge_by_ward(graph: Graph, pieces: Ints, c: int) -> Ints:
+    """The pieces merged by Ward's criterion until c are left.
+
+    Between pieces that hardly any edge joins, their distances say more than those few edges do.
+    """
+    sizes = np.bincount(pieces, graph.mass)
+    means = group_means(graph.points, pieces, len(sizes), graph.mass).astype(np.float64)
+    norms, owner = squared_norms(means), np.arange(len(sizes))
+    cost = (norms[:, None] + norms - 2 * means @ means.T) / (1 / sizes[:, None] + 1 / sizes)
+    np.fill_diagonal(cost, np.inf)
+    for _ in range(len(sizes) - c):
+        a, b = divmod(int(cost.argmin()), len(sizes))
+        joined = (sizes + sizes[a]) * cost[a] + (sizes + sizes[b]) * cost[b] - sizes * cost[a, b]
+        cost[a] = cost[:, a] = joined / (sizes + sizes[a] + sizes[b])  # Lance and Williams
+        cost[b] = cost[:, b] = np.inf
+        sizes[a] += sizes[b]
+        owner[owner == b] = a
+    return compact(owner)[pieces]
 
 
 def likelihood(graph: Graph, labels: Ints) -> float:

@@ -5,6 +5,8 @@ the sum is above 0 the instance is a suspect, with a second row made of those vi
 sum passes the alarm, that row replaces the first.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mvstream.imsc.fusion import Fusion, Side, nothing
@@ -27,12 +29,24 @@ def is_watched(past: Side, weight: float) -> Mask:
     return past.evidence >= np.float32(LEAST_PAST * weight * 0.999)
 
 
-def summed_odds(suspects: Suspects | None, instances: Ints, odds: Floats) -> Floats:
-    """The CUSUM of these instances after one more view; 0 where there is no suspicion."""
+def summed_odds(
+    suspects: Suspects | None,
+    instances: Ints,
+    odds: Floats,
+    rival: Callable[[Ints, Floats], Floats],
+) -> Floats:
+    """The CUSUM of these instances after one more view; 0 where there is no suspicion.
+
+    A suspect's row may be anyone's or, as likely, follow from its second row. `rival` gives the log
+    odds of being anyone's that some of the rows have against such second rows.
+    """
     total = np.minimum(odds, MOST_ODDS)
     if suspects is not None:
         at, found = _find(suspects.rows, instances)
-        total[found] += suspects.odds[at[found]]
+        rows = np.flatnonzero(found)
+        against_second = odds[rows] - rival(rows, suspects.factor[at[rows]])
+        either = np.logaddexp(odds[rows], against_second) - np.float32(np.log(2))
+        total[rows] = suspects.odds[at[rows]] + np.minimum(either, MOST_ODDS)
     return total * (total > SUSPICION)
 
 

@@ -36,7 +36,7 @@ def cluster(state: State) -> tuple[State, Outcome]:
     state, start = starting_point(state, rng)
     consensus = consensus_of(state, settings.kept_rank(start.clusters), rng)
     placed = consensus.placed
-    chosen, unmeasured = shaping(start.labels, state.last_seen, state.living, start.roster)
+    chosen, unmeasured = shaping(state, start.labels, start.roster)
     rows = np.flatnonzero(chosen & placed)
     rows = rows if len(rows) > 2 * start.clusters else np.flatnonzero(placed)
     start = choose_count(state, start, consensus.points, rows, rng)
@@ -49,7 +49,9 @@ def cluster(state: State) -> tuple[State, Outcome]:
         may_grow = settings.clusters is None and not start.open_votes
         in_force = InForce(labels, start.roster.width, unmeasured, may_grow)
     last_y = _last_embedding(state, start, consensus, nodes)
-    labelled = label_nodes(nodes, start.clusters, in_force, last_y, settings, rng)
+    labelled = label_nodes(
+        nodes, start.clusters, in_force, consensus.fresh(nodes.rows), last_y, settings, rng
+    )
     watch.lap("embed")
 
     on_nodes = labelled.y / np.sqrt(nodes.graph.mass)[:, None]

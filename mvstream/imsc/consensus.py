@@ -10,6 +10,8 @@ from mvstream.imsc.missing import complete
 from mvstream.imsc.state import BaseKernel, State
 from mvstream.numerics.blocks import Floats, Ints, Mask, unit_rows
 
+FRESH_SHARE = 0.6
+"""An instance with under this share of the most evidence that any has is new, or has changed."""
 FAINT = np.float32(1e-30)
 """The evidence of an instance that only kernels set aside have measured."""
 
@@ -28,6 +30,11 @@ class Consensus:
     def placed(self) -> Mask:
         """The instances that have a point."""
         return (self.kernel.evidence > 0) | (False if self.idle is None else self.idle)
+
+    def fresh(self, rows: Ints) -> Mask:
+        """Whether each of these instances came, or changed, well after the stream began."""
+        evidence = self.kernel.evidence[rows]
+        return evidence < FRESH_SHARE * evidence.max()
 
     def points(self, rows: Ints | slice) -> Floats:
         """The rows of U S^½."""

@@ -14,7 +14,7 @@ from mvstream.imsc.state import BaseKernel
 from mvstream.numerics.blocks import Floats, Ints, Mask, fill_rows, inner, sample_indices
 from mvstream.numerics.lowrank import leading_eigenpairs
 
-THIN = 1.5
+THIN = 2.0
 """A row is thin in one factor if the other deserves this many times its general share there."""
 SAMPLE_ROWS = 8192
 """The instances that the mean of two stored kernels is fitted on."""

@@ -14,6 +14,7 @@ import numpy as np
 
 from mvstream.graph.build import neighbour_graph
 from mvstream.graph.nodes import neighbours_for
+from mvstream.graph.partition import FREE_CUT
 from mvstream.graph.spectral import spectral_embedding
 from mvstream.imsc.fusion import fuse, rows_of
 from mvstream.imsc.state import FIRM, BaseKernel
@@ -29,8 +30,8 @@ MOST_OPTIONS = 31
 """The most sets of kernels tried beside the leader: all of them, with the default five kernels."""
 CUT_ROWS, CUT_ROWS_PER_CLUSTER = 1000, 16
 """The larger of these is the sample on which cuts are compared."""
-CHEAPER, FREE_CUT = 0.9, 0.01
-"""Kernels count beside the leader if they lower the cut to this share, above a cost taken for 0."""
+CHEAPER = 0.9
+"""Kernels count beside the leader if they lower the cut to this share."""
 SPECTRUM_ROWS, SPECTRUM_NEIGHBOURS = 400, 15
 """The graph whose spectrum shows distinct groups is small enough to solve densely."""
 APART, JUMP = 2e-4, 5

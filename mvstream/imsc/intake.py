@@ -80,7 +80,7 @@ def _take_in(
     rank, published = settings.kept_rank(clusters), settings.fusion == "alternating"
     kernels = [faded(kernel, settings.half_life) for kernel in state.kernels]
     compared = kernels[:1] if published else kernels
-    tests = _tests(compared, reader, glimpse, rng)
+    tests = _tests(compared, glimpse, rng)
     counted = [
         test.alignment for test, kernel in zip(tests, compared, strict=True) if kernel.active
     ]
@@ -151,16 +151,10 @@ def _glimpse(
 
 
 def _tests(
-    kernels: Sequence[BaseKernel],
-    reader: Reader,
-    glimpse: Glimpse,
-    rng: np.random.Generator,
+    kernels: Sequence[BaseKernel], glimpse: Glimpse, rng: np.random.Generator
 ) -> list[Agreement]:
     """The view's agreement with each kernel, on the instances that both have."""
-    h, gapped = glimpse.reading.h, np.flatnonzero(glimpse.reading.gaps[: len(reader.sample.rows)])
-    if kernels and len(gapped):
-        h = h.copy()
-        h[gapped] = reader.map.read(reader.sample.values[gapped], filler=rng).h
+    h = glimpse.reading.h
     tests = []
     for kernel in kernels:
         common = np.flatnonzero(glimpse.reading.measured & (kernel.evidence[glimpse.instances] > 0))

@@ -55,11 +55,15 @@ def label_nodes(
     nodes: Nodes,
     c: int,
     in_force: InForce | None,
+    fresh: Mask,
     last_y: Floats | None,
     settings: Settings,
     rng: np.random.Generator,
 ) -> Labelled:
-    """Divide the nodes into c clusters, or one more for a new group. `last_y` is on the nodes."""
+    """Divide the nodes into c clusters, or one more for a new group.
+
+    `fresh` marks the rows that are new or have changed. `last_y` is on the nodes.
+    """
     graph = nodes.graph
     if settings.labelling == "rotation" or last_y is not None:
         _, y, convergence = spectral_embedding(graph, c, rng)
@@ -71,7 +75,9 @@ def label_nodes(
             solvers["smoothing"] = asdict(convergence)
         if settings.labelling == "rotation":
             return Labelled(compact(spectral_rotation(y, graph.mass)), y, None, solvers)
-        return replace(label_nodes(nodes, c, in_force, None, settings, rng), y=y, solvers=solvers)
+        return replace(
+            label_nodes(nodes, c, in_force, fresh, None, settings, rng), y=y, solvers=solvers
+        )
 
     pieces = cut_into_pieces(graph, c, rng)
     finest, carried = pieces.cuts[-1], None
@@ -81,21 +87,22 @@ def label_nodes(
     ):
         known = np.where(in_force.labels < 0, -1, np.searchsorted(numbers, in_force.labels))
         carried = tidied(graph, known)
-        seams = find_seams(nodes, carried, finest)
+        seams = find_seams(nodes, carried, finest, fresh)
         vacant = np.flatnonzero(in_force.unmeasured[numbers])
         if len(hosts := seams.new(in_force.width[numbers])) and (in_force.may_grow or len(vacant)):
             # With a fixed count, a new group takes the place of a cluster that is unmeasured.
             label = c if in_force.may_grow else vacant[0]
             freed = np.where(carried == label, -1, carried)
             carried = tidied(graph, np.where(seams.minor & (carried == hosts[0]), label, freed))
-            return _labelled(nodes, compact(carried), pieces)
-    fresh = partition(nodes, pieces, c)
-    if carried is not None and likelihood(graph, fresh) < likelihood(graph, carried) + LOYALTY / c:
-        return _labelled(nodes, carried, pieces, seams)
-    return _labelled(nodes, fresh, pieces)
+            carried = compact(carried)
+            return _labelled(carried, pieces, find_seams(nodes, carried, finest, fresh))
+    found = partition(nodes, pieces, c)
+    if carried is not None and likelihood(graph, found) < likelihood(graph, carried) + LOYALTY / c:
+        return _labelled(carried, pieces, seams)
+    return _labelled(found, pieces, find_seams(nodes, found, finest, fresh))
 
 
-def _labelled(nodes: Nodes, labels: Ints, pieces: Pieces, seams: Seams | None = None) -> Labelled:
+def _labelled(labels: Ints, pieces: Pieces, seams: Seams) -> Labelled:
     solvers = {"eigenvectors": asdict(pieces.convergence)} if pieces.convergence else {}
     y = pieces.y[:, : labels.max() + 1]
-    return Labelled(labels, y, seams or find_seams(nodes, labels, pieces.cuts[-1]), solvers)
+    return Labelled(labels, y, seams, solvers)

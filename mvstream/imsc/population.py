@@ -83,7 +83,7 @@ def retire(state: State) -> State:
     if limit is None or not state.named:  # rows without ids are known by their places
         return state
     # Views that measured nobody, such as those of a dead sensor, retire nobody.
-    kept = state.last_seen > state.last_seen.max(initial=0) - limit
+    kept = state.seen_within(limit)
     if kept.all():
         return state
     clustering = state.clustering

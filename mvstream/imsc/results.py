@@ -17,8 +17,6 @@ from mvstream.numerics.lowrank import orthonormalise
 
 FULL_EVIDENCE = 4.0
 """Confidence grows as the root of an instance's evidence, up to this or the usual amount."""
-SETTLED_SHARE = 0.5
-"""An instance with under this share of the usual evidence is new, or has just changed."""
 RENEWED_SHARE = 0.2
 """A cluster that gains or loses this share of its settled members at once is another shape."""
 MISFIT_CONFIDENCE = 0.25
@@ -49,11 +47,11 @@ def conclude(
     confidence = found.confidence * np.sqrt(shares)
 
     roster = extended(start.roster, asked or int(numbers.max()) + 1)
-    count, settled = len(roster.held), evidence[nodes.rows] >= SETTLED_SHARE * usual
+    count, settled = len(roster.held), ~consensus.fresh(nodes.rows)
     renewed = _renewed(old[nodes.rows][settled], labels[nodes.rows][settled], count)
     widths, misfit, misfits = np.full(count, np.nan, np.float32), np.zeros(count, bool), []
     if (seams := labelled.seams) is not None:
-        widths[numbers] = seams.distance
+        widths[numbers] = seams.width
         for host in seams.new(roster.width[numbers]) if start.continues else ():
             misfit[numbers[host]] = True
             if asked:

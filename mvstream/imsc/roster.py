@@ -10,14 +10,25 @@ from mvstream.graph.partition import halves
 from mvstream.graph.valley import examine_split
 from mvstream.imsc.numbering import overlaps
 from mvstream.imsc.population import padded
-from mvstream.imsc.state import ClusterEvent, Roster, new_roster
+from mvstream.imsc.state import ClusterEvent, Roster, State, new_roster
 from mvstream.numerics.blocks import Floats, Ints, Mask, evenly
+from mvstream.numerics.kmeans import group_means
+from mvstream.numerics.neighbours import nearest
 
+LINGERING = 2.5
+"""An instance shapes the graph for this many times as long as it is expected back. Where many
+are new, those just gone have the longest records."""
 VANISHED = 0.25
 """A cluster whose living members fall at once to this share is unmeasured, rather than shrunken."""
 WIDER = 1.5
 """A real split is new if its halves are this many times as far apart as the cluster's used to
 be."""
+SMALLEST_GROUP = 8
+"""Fewer rows that stand apart are outliers."""
+EVEN = 0.25
+"""A split of settled instances is news only if one half is at least this share of the other."""
+REMOTE = 0.7
+"""Arrivals are a group if they lie this share of the way to the nearest other cluster, or more."""
 WIDTH_RISE, WIDTH_FALL = 0.05, 0.2
 """How fast the usual width follows. It rises slowly, so that a slow split still shows."""
 GIRTH_ROWS, GIRTH_STEPS = 256, 4
@@ -28,43 +39,60 @@ CLEAR_SHARE = 0.5
 
 @dataclass(frozen=True)
 class Seams:
-    """The weakest split of each cluster."""
+    """The weakest split of each cluster. All but `minor` are by cluster."""
 
     minor: Mask
     """The nodes in the smaller half of their cluster."""
     distance: Floats
-    """For each cluster, between its halves; 0 if it is in one piece."""
-    real: Mask
+    """Between its halves, if a valley sets them apart; else 0."""
+    width: Floats
+    """That distance, or the one between halves cut across its longest axis if that is more."""
+    even: Mask
+    """Whether the halves are of comparable size."""
+    arrived: Mask
+    """Whether the smaller half is made of instances that are new or have changed."""
+    remote: Mask
+    """Whether that half is about as far off as the nearest other cluster."""
 
     def new(self, usual: Floats) -> Ints:
         """The clusters that hold a separate group which they did not use to, the widest first."""
-        found = np.flatnonzero(self.real & (self.distance > WIDER * usual))
-        return found[np.argsort(usual[found] / self.distance[found], kind="stable")]
+        wider = self.distance > WIDER * usual
+        found = np.flatnonzero(wider & (self.even | self.arrived) | self.arrived & self.remote)
+        return found[np.argsort(-self.distance[found], kind="stable")]
 
 
-def find_seams(nodes: Nodes, labels: Ints, pieces: Ints) -> Seams:
-    """Examine each cluster of the nodes."""
+def find_seams(nodes: Nodes, labels: Ints, pieces: Ints, fresh: Mask) -> Seams:
+    """Examine each cluster of the nodes. `fresh` marks the rows that are new or have changed."""
     count, split = int(labels.max()) + 1, halves(nodes.graph, labels, pieces)
-    distance, real = np.zeros(count, np.float32), np.zeros(count, bool)
+    distance, width = np.zeros((2, count), np.float32)
     of_rows = split[nodes.node]
-    bounds = np.cumsum(np.bincount(of_rows, minlength=2 * count))[:-1]
-    parts = np.split(nodes.x[np.argsort(of_rows, kind="stable")], bounds)
+    sizes = np.bincount(of_rows, minlength=2 * count)
+    parts = np.split(nodes.x[np.argsort(of_rows, kind="stable")], np.cumsum(sizes)[:-1])
     for label, (major, minor) in enumerate(zip(parts[::2], parts[1::2], strict=True)):
-        if len(major) and len(minor):
+        if min(len(major), len(minor)) >= SMALLEST_GROUP:
             halved = examine_split(major, minor)
-            # A few stray rows, with no valley to set them apart, say nothing of a cluster's width.
-            distance[label], real[label] = halved.distance * halved.real, halved.real
-        if len(major) > 1:
-            distance[label] = max(distance[label], _girth(major))
-    return Seams(split % 2 == 1, distance, real)
+            distance[label] = halved.distance * halved.real
+        width[label] = max(distance[label], _girth(np.vstack([major, minor])))
+    freshness = np.bincount(of_rows, fresh, 2 * count) / np.maximum(sizes, 1)
+    means = group_means(nodes.x, of_rows // 2, count)
+    others = nearest(means, means, min(2, count), np.random.default_rng(0))[1][:, -1]
+    return Seams(
+        minor=split % 2 == 1,
+        distance=distance,
+        width=width,
+        even=sizes[1::2] >= EVEN * sizes[::2],
+        arrived=freshness[1::2] - freshness[::2] > CLEAR_SHARE,
+        remote=distance > REMOTE * np.sqrt(others),
+    )
 
 
-def shaping(labels: Ints, last_seen: Ints, living: Mask, roster: Roster) -> tuple[Mask, Mask]:
+def shaping(state: State, labels: Ints, roster: Roster) -> tuple[Mask, Mask]:
     """The instances that shape the graph, and for each cluster whether it is unmeasured.
 
-    They are the living. A cluster that the views have stopped measuring keeps the members that it
-    last had, so that its place and its number are not given away.
+    They are the living and those only just gone. A cluster that the views have stopped measuring
+    keeps the members that it last had, so that its place and its number are not given away.
     """
+    living, last_seen = state.seen_within(LINGERING * state.patience), state.last_seen
     sizes = np.bincount(labels[living & (labels >= 0)], minlength=len(roster.held))
     unmeasured = sizes < VANISHED * roster.held
     chosen = living.copy()
@@ -127,6 +155,8 @@ def cluster_events(
 
 def _girth(x: Floats) -> float:
     """The distance between the halves of a normal group cut across its longest axis."""
+    if not len(x):
+        return 0.0
     x = evenly(x, GIRTH_ROWS)
     x = x - x.mean(axis=0)
     axis = x[np.abs(x).sum(axis=1).argmax()]

@@ -139,7 +139,11 @@ class State:
     @property
     def living(self) -> NDArray[np.bool_]:
         """(n,), the instances that are still being measured."""
-        return self.last_seen > max(self.last_seen.max(initial=0) - self.patience, 0)
+        return self.seen_within(self.patience)
+
+    def seen_within(self, views: float) -> NDArray[np.bool_]:
+        """(n,), the instances in one of that many views, up to the last that measured anyone."""
+        return self.last_seen > max(self.last_seen.max(initial=0) - views, 0)
 
 
 @dataclass(frozen=True)

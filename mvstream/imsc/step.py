@@ -1,6 +1,7 @@
 """One view into one base kernel: a small fit on the sample, then a pass in which rows are alone."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -84,7 +85,8 @@ def apply_step(
         u[at] = fusion.apply(past, view) * inverse_root
         evidence[at] += view.evidence
         measured[at], blank[at] = reading.measured, reading.blank
-        odds = summed_odds(kernel.suspects, places[rows], odds) * reading.measured
+        rival = partial(_odds, step.expectation, reading.scores)
+        odds = summed_odds(kernel.suspects, places[rows], odds, rival) * (odds != 0)
         odd = np.flatnonzero(odds)
         weights = np.full(len(odd), step.weight, np.float32)
         return places[rows][odd], reading.h[odd], weights, odds[odd], int(reading.gaps.sum())
@@ -112,6 +114,11 @@ def apply_step(
         suspects=suspects,
     )
     return Passed(after, measured, blank, scores, changed.rows, sum(gaps))
+
+
+def _odds(expectation: Expectation | None, scores: Floats, rows: Ints, factor: Floats) -> Floats:
+    """The log odds that some rows of a view are not those of the instances in `factor`."""
+    return expectation.judge(factor, scores[rows])[1] if expectation else np.zeros(len(rows))
 
 
 def _judged(
