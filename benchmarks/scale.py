@@ -59,7 +59,7 @@ def _io_floor(view: str) -> float:
 
 def _product_floor(n: int, columns: int, clusters: int) -> float:
     """The products that touch every row, at the best rate of a large square one."""
-    rank = Settings(clusters=clusters).kept_rank
+    rank = Settings(clusters=clusters).kept_rank()
     landmarks = max(LANDMARKS, 3 * rank // 2)
     kept = max(rank, 128) if columns > WIDE else columns
     factor = columns * kept * (columns > WIDE) + (kept + rank) * landmarks

@@ -21,7 +21,7 @@ LISTED = 40
 @json_option
 @read_options
 def command(views: tuple[str, ...], as_json: bool, reading: ReadOptions) -> None:
-    """List what files hold, and the views that would be read from them.
+    """List what files hold, the views that would be read, and how their values would be scaled.
 
     It exits with 65 if a file would be refused as it is named, after listing its keys.
 
@@ -33,11 +33,14 @@ def command(views: tuple[str, ...], as_json: bool, reading: ReadOptions) -> None
     """
     refused = False
     with computing(None):
+        from mvstream.factor.intake import treatment
         from mvstream.views.describe import describe
         from mvstream.views.read import ids_across, rows_across
 
         known = rows_across(views, reading), ids_across(views, reading)
-        for summary in (each for text in views for each in describe(text, reading, *known)):
+        for summary in (
+            each for text in views for each in describe(text, reading, *known, treatment)
+        ):
             if as_json:
                 click.echo(json.dumps(summary))
             else:
@@ -60,7 +63,12 @@ def _show(summary: dict[str, Any]) -> None:
     show(f"{count(len(views), 'view')} would be read{':' * bool(views)}")
     _table(
         [
-            (v["name"], f"{v['rows']} × {v['columns']}", "by id" if v["ids"] else "by position")
+            (
+                v["name"],
+                f"{v['rows']} × {v['columns']}",
+                "by id" if v["ids"] else "by position",
+                "; ".join(v["treatment"]),
+            )
             for v in views
         ]
     )

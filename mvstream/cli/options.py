@@ -16,6 +16,10 @@ import click
 from mvstream.limits import MAX_CLUSTERS
 from mvstream.numerics.cores import thread_count
 
+COLLECTION_THRESHOLD = 200_000
+"""New objects between searches for cycles. Python's 700 spends a twentieth of a small update on the
+modules that it imports, and large arrays are freed without a search."""
+
 
 class Number(click.FloatRange):
     """A finite number in a range. click's own range lets `nan` through."""
@@ -84,6 +88,7 @@ def load_numpy() -> None:
     """Import numpy. If nothing else has yet, first make the start and the exit cheaper."""
     if "numpy" not in sys.modules:
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or it starts threads that we never use
+        gc.set_threshold(COLLECTION_THRESHOLD)
         atexit.register(gc.freeze)  # skips the garbage collection at exit
     import_module("numpy")
 

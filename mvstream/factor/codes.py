@@ -28,8 +28,7 @@ def missing_codes(x: Floats) -> tuple[float, ...]:
     usable = np.isfinite(values) & (values != 0)
     values, counts = values[usable], counts[usable]
     order = np.lexsort((-np.abs(values), -counts))[:MOST_CANDIDATES]
-    order = np.union1d(order, np.argsort(-np.abs(values))[:2])
-    extremes = values[order].tolist()
+    extremes = sorted({*values[order].tolist(), *values[:1].tolist(), *values[-1:].tolist()})
     return tuple(v for v in extremes if _is_code(x[:, (low == v) | (high == v)], v))
 
 

@@ -39,7 +39,7 @@ MODERATE = 1e30
 Kind = Literal["auto", "counts", "plain", "raw"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DenseScaling:
     """x ↦ weight · (bend(x) − centre) / deviation, on the columns that vary."""
 
@@ -78,6 +78,8 @@ class DenseScaling:
         unknown = odd[np.isnan(values)]
         gaps = np.bincount(unknown // z.shape[1], minlength=len(z))
         values = np.nan_to_num(values)
+        size = np.full(len(z), self.far)
+        np.maximum.at(size, odd // z.shape[1], np.minimum(np.abs(values), MODERATE))
         z.put(odd, np.sign(values) * (self.far + np.log1p(np.maximum(abs(values) - self.far, 0))))
         z = z.astype(np.float32, copy=False)
         if self.weights is not None:
@@ -86,7 +88,7 @@ class DenseScaling:
             cells = np.zeros(z.shape, bool)
             cells.put(unknown, True)
             z[gaps > 0] = self.filler.fill(z[gaps > 0], cells[gaps > 0], rng)
-        return Scaled(z, gaps, (gaps < z.shape[1]) & ~blank, blank, unknown=unknown)
+        return Scaled(z, gaps, (gaps < z.shape[1]) & ~blank, blank, size, unknown)
 
     def bend(self, x: Any, rng: np.random.Generator | None = None) -> Any:
         """Rows over their totals and skewed columns logged, where the view needs that."""
@@ -94,11 +96,12 @@ class DenseScaling:
             return x
         x = x.astype(self.centre.dtype)
         if self.by_depth:
-            total = np.nansum(x, axis=1, keepdims=True)
+            total = np.nansum(np.abs(x), axis=1, keepdims=True)
             known = np.where(np.isnan(x).all(axis=1, keepdims=True), np.nan, total)
             x = np.hstack([x / np.where(total > 0, total, 1), known])
         x[:, self.coarse] += rng.random((len(x), len(self.coarse)), np.float32) if rng else 0.5
-        x[:, self.logged] = np.log(1 + np.maximum(x[:, self.logged], 0) / self.knees)
+        skewed = x[:, self.logged]
+        x[:, self.logged] = np.copysign(np.log(1 + np.abs(skewed) / self.knees), skewed)
         return x
 
 

@@ -26,7 +26,7 @@ COVERED, UNCOVERED = 1.2, 2.0
 Otherwise a view of only some clusters would pull every other instance towards them."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Filler:
     """Fitted on the instances that both factors have."""
 

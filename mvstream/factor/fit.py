@@ -32,11 +32,14 @@ WIDE_RANK = 128
 """The least number of those components."""
 SCORES = 16
 """The principal components on which a row is compared with what is expected of it."""
+WILD = 2.5
+"""A cell is wild only if it is this many times a row's usual largest, so at least 7.5
+deviations."""
 OVERSIZED = 4.0
 """A sparse row is an outlier only if its sum is at least this many times the median."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reading:
     """Some rows of a view, through its map. The rows that are not `measured` are zero."""
 
@@ -46,6 +49,8 @@ class Reading:
     """The leading principal components of the scaled rows."""
     isolation: Floats
     """Above 1 for a row that is an outlier by the standard of this view alone."""
+    size: Floats
+    """Above 1 for a dense row with a wild cell, however ordinary the rest, or a huge sparse row."""
     gaps: Ints
     """For each row, the cells that were unknown."""
     measured: Mask
@@ -53,7 +58,7 @@ class Reading:
     """The rows that hold only zeros or a code, where that is no measurement."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ViewMap:
     """Raw rows ↦ scaled rows ↦ rows of H."""
 
@@ -64,7 +69,7 @@ class ViewMap:
     principal: Linear | None
     """Gives the scores, unless they are the first columns of H."""
     largest_size: float
-    """A sparse row with a larger sum is an outlier."""
+    """A row of a larger size is an outlier."""
 
     def transform(self, block: Any) -> Floats:
         """The rows of H for some raw rows."""
@@ -75,17 +80,16 @@ class ViewMap:
         scaled = self.scaling.transform(block, rng)
         x = scaled.values
         x = self.reduction.transform(x) if self.reduction else x
+        size = (scaled.size / self.largest_size * scaled.measured).astype(np.float32)
         if isinstance(self.kernel, Nystroem):
             h, isolation = self.kernel.with_isolation(x)
         else:
-            h = self.kernel.transform(x)
-            size = np.zeros(len(h)) if scaled.size is None else scaled.size
-            isolation = (size / self.largest_size).astype(np.float32)
+            h, isolation = self.kernel.transform(x), size.copy()
         scores = self.principal.transform(x) if self.principal else h[:, :SCORES]
         if not scaled.measured.all():
             h[~scaled.measured] = scores[~scaled.measured] = isolation[~scaled.measured] = 0
         gaps = scaled.gaps * scaled.measured
-        return Reading(h, scores, isolation, gaps, scaled.measured, scaled.blank)
+        return Reading(h, scores, isolation, size, gaps, scaled.measured, scaled.blank)
 
     def read_rows(self, matrix: Any, rows: slice, seed: int) -> Reading:
         """`read` for a block of a matrix, with draws that depend only on the seed and the block."""
@@ -112,9 +116,9 @@ def fit_map(
     sparse = isinstance(scaling, SparseScaling)
     scaled = scaling.transform(rows if sparse else evenly(rows, KERNEL_ROWS), rng)
     x, largest = scaled.values[scaled.measured], np.inf
-    if scaled.size is not None and kernel == "prepared":
-        largest = fence(scaled.size, OVERSIZED)
-        if (oversized := scaled.size > largest).any():  # they would set the idf and the axes
+    if kernel == "prepared":
+        largest = fence(scaled.size, OVERSIZED if sparse else WILD)
+        if sparse and (oversized := scaled.size > largest).any():  # they would set the axes
             scaling = fit_sparse(rows[~oversized], raw=False) or scaling
             scaled = scaling.transform(rows[~oversized])
             x = scaled.values[scaled.measured]

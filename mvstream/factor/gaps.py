@@ -13,7 +13,7 @@ ROUNDS = 10
 """Each round moves the filled cells towards their conditional mean. This many come close."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class GapFiller:
     """Probabilistic PCA of standardised rows (Tipping and Bishop 1999)."""
 

@@ -17,7 +17,7 @@ TURNED_DOWN = 0.5
 """A column with less than this weight is reported as turned down."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reader:
     """A view with its map. `reader[start:stop]` is those rows, read through the map."""
 
@@ -40,7 +40,7 @@ class Reader:
         return self.map.read_rows(self.view.matrix, rows, self.seed)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fitted:
     """What became of a view."""
 

@@ -25,7 +25,7 @@ COMPANY = 3
 """A landmark that stands for this many rows is a group, however far out it lies."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Linear:
     """x ↦ x · axes − offset."""
 
@@ -39,7 +39,7 @@ class Linear:
         return h
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Nystroem:
     """The square root of the centred Gaussian kernel, by Nyström's method.
 
@@ -67,7 +67,7 @@ class Nystroem:
         return h, np.sqrt(nearest_square) * np.float32(self.bandwidth / self.reach)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fourier:
     """The Gaussian kernel by random Fourier features (IMSC Eq. 5 and 6)."""
 

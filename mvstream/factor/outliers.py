@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvstream.factor.fill import ridge_slopes
-from mvstream.numerics.blocks import Floats, inner, squared_norms, unit_rows
+from mvstream.numerics.blocks import Floats, Mask, inner, squared_norms, unit_rows
 from mvstream.numerics.neighbours import nearest
 
 TUKEY_REACH = 1.5
@@ -22,12 +22,18 @@ RIDGE = 0.02
 """Added to every variance, as a share of the mean one, so that none is taken for exact."""
 SLOPE_RIDGE = 1e-3
 """Only keeps the slopes solvable: shrinking them would leave far groups with large residuals."""
-LARGE, PEERS = 0.6, 9
-"""A residual past this share of the limit is compared with those of so many neighbours."""
+LARGE, PEERS, PEER_RANK = 0.6, 15, 5
+"""A residual past this share of the limit is compared with those of 15 neighbours: with the sixth
+smallest, so that it is not forgiven because a few of them have changed as well."""
 ODDS = 2.0
 """A row whose log odds of being another's are above this has no say in the fit."""
-REFITS = 2
-"""The times that the fit is repeated without the rows that it explains worst."""
+CORE, CORE_FITS = 0.6, 2
+"""The share of the rows that the first fits keep. Up to a third may then have changed at once."""
+TAIL_POWER = 1.5
+"""A row starts in the fit if its miss is within (median / first decile) to this power of the
+median."""
+REFITS = 3
+"""The fits that follow, each without the rows that the last one could not explain."""
 
 
 def fence(distances: Floats, least: float, reach: float = TUKEY_REACH) -> float:
@@ -39,7 +45,7 @@ def fence(distances: Floats, least: float, reach: float = TUKEY_REACH) -> float:
     return float(max(least * median, upper * (upper / lower) ** reach))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Regression:
     """A normal model of a view's principal scores z, given the same instances' unit rows x."""
 
@@ -61,7 +67,7 @@ class Regression:
         return squared_norms(residual), anyones
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Expectation:
     """The regression, and how well it does around each of some instances."""
 
@@ -82,7 +88,7 @@ class Expectation:
         own, anyones = self.regression.squares(x, z)
         if len(large := np.flatnonzero(own > (LARGE * self.limit) ** 2)):
             around, _ = nearest(x[large], self.peers, PEERS, np.random.default_rng(0))
-            own[large] /= np.maximum(np.sort(self.looseness[around])[:, PEERS // 2], 1)
+            own[large] /= np.maximum(np.sort(self.looseness[around])[:, PEER_RANK], 1)
         return np.sqrt(own) / np.float32(self.limit), (own - anyones) / 2
 
 
@@ -92,16 +98,30 @@ def fit_expectation(x: Floats, z: Floats) -> Expectation | None:
     if room < 2 or not z.std(axis=0).any():
         return None
     x, middle = unit_rows(x[:, : min(PREDICTORS, room)]), len(x) // 2
-    # Rows all wrong in one way would pass for a wide direction, so plain distance is first.
-    centred = z - z.mean(axis=0)
-    misses = np.sqrt(squared_norms(centred - x @ ridge_slopes(x, centred)))
-    kept = misses <= SURPRISING * np.sort(misses)[middle]
-    for _ in range(1 + REFITS):
+    kept = _starting_rows(x, z)
+    for _ in range(REFITS):
         regression = _regression(x[kept], z[kept], z)
         own, anyones = regression.squares(x, z)
         limit, median = fence(np.sqrt(own[kept]), SURPRISING), np.sort(own)[middle]
         kept = ((own < limit**2) & (own - anyones < 2 * ODDS)) | (own <= median)
     return Expectation(regression, limit, x, own / np.float32(median + 1e-20))
+
+
+def _starting_rows(x: Floats, z: Floats) -> Mask:
+    """The rows that are near a fit to the core of them, by plain distance.
+
+    Many rows that are wrong in one way would otherwise pass for a wide direction of the noise.
+    """
+    core = np.ones(len(x), bool)
+    for _ in range(CORE_FITS):
+        x_mean, z_mean = x[core].mean(axis=0), z[core].mean(axis=0)
+        slopes = ridge_slopes(x[core] - x_mean, z[core] - z_mean)
+        misses = squared_norms(z - z_mean - (x - x_mean) @ slopes)
+        ranked = np.sort(misses)
+        core = misses <= ranked[int(CORE * len(x))]
+    # The nearer half shows how much the distances of rows that fit vary.
+    near, median = float(ranked[len(x) // 10]), float(ranked[len(x) // 2])
+    return misses <= median * (median / max(near, 1e-20)) ** TAIL_POWER
 
 
 def _regression(x: Floats, z: Floats, everyone: Floats) -> Regression:

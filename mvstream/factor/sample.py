@@ -17,7 +17,7 @@ FEWEST_ROWS = 512
 """However wide the view is, fewer rows would not span a kernel."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     """Some rows of a view, as they are stored."""
 

@@ -8,7 +8,7 @@ import numpy as np
 from mvstream.numerics.blocks import Floats, Ints, Mask
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scaled:
     """A block on a common scale, whatever its units, number type and storage were."""
 
@@ -20,8 +20,8 @@ class Scaled:
     """The rows that hold a measurement."""
     blank: Mask
     """The rows that hold only zeros or a code, where that is no measurement."""
-    size: Floats | None = None
-    """For a sparse view, each row's sum of absolute values before scaling."""
+    size: Floats
+    """Each sparse row's sum of absolute values; each dense row's largest, in deviations."""
     unknown: Ints = field(default_factory=lambda: np.empty(0, np.intp))
     """For a dense view, the flat places of the unknown cells."""
 

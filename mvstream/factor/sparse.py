@@ -19,7 +19,7 @@ VOCABULARY = 50_000
 """Only this many columns, the most often filled, are kept. Rarer ones link few rows."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SparseScaling:
     """x ↦ sign(x) log(1 + |x| / typical) · idf, then rows of length 1. An empty row is blank."""
 

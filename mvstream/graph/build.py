@@ -12,7 +12,8 @@ from mvstream.numerics.neighbours import nearest, nearest_others
 SCALE_NEIGHBOUR = 7
 """The neighbour whose distance is a row's local scale, after Zelnik-Manor and Perona (2004)."""
 LEAST_SCALE = 0.25
-"""No local scale is under this share of the median one, or near-copies would be cut off."""
+"""No distance counts as less than this share of the median scale. Near-copies would otherwise be
+cut off from their surroundings, and outweigh as many ordinary rows."""
 FAINTEST = 12.0
 """No weight is under e to the minus this, so that every row stays linked."""
 ROUNDING = 1e-6
@@ -51,7 +52,8 @@ def neighbour_graph(
         index, squares = nearest_others(points, min(k, n - 1), rng)
         near = squares[:, min(SCALE_NEIGHBOUR, index.shape[1], max(n // 4, 1)) - 1]
         sigma = np.sqrt((near / 2 if sharp else np.minimum(squares[:, -1], 4 * near)) + ROUNDING)
-        sigma = np.maximum(sigma, LEAST_SCALE * np.sort(sigma)[n // 2])
+        least = LEAST_SCALE * np.sort(sigma)[n // 2]
+        sigma, squares = np.maximum(sigma, least), np.maximum(squares, least**2)
         weights = np.exp(-np.minimum(squares / (sigma[:, None] * sigma[index]), FAINTEST))
         ours, theirs = mass[:, None], mass[index]
         weights *= np.sqrt(ours * theirs) * np.minimum(np.minimum(ours, theirs), k) / 2

@@ -41,7 +41,7 @@ WALK_STEPS = 2
 """The length of the walk whose margin is a node's confidence."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Nodes:
     """A graph, with the rows that it was fitted on."""
 
@@ -64,7 +64,7 @@ class Nodes:
         return index, link_weights(squares, self.typical)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Placed:
     """For every row."""
 

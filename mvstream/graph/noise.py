@@ -41,7 +41,7 @@ SPACING_NEIGHBOUR = 3
 """The neighbour whose distance measures how closely rows lie."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Margin:
     """A factor by which a statistic must beat the box's: exp(max(error / √n, least))."""
 

@@ -36,7 +36,7 @@ SMALL = 0.25
 """A cluster under this share of the average size must give way to a real split of a larger one."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pieces:
     """Ways to cut a graph into c pieces or more, the finest last."""
 

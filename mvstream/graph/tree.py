@@ -15,7 +15,7 @@ TIE_BREAK = 1e-9
 """Strengths are shaken by this share, so that equal ones do not merge a node twice in a round."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tree:
     """Merges of leaves, strongest first. Cut j is what the first j merges leave."""
 

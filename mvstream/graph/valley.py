@@ -14,7 +14,7 @@ DEEP = 0.6
 """The valley's density over the lower peak's. Normal groups 3 deviations apart have about this."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Split:
     """Two groups, seen along the line through their means."""
 

@@ -16,7 +16,7 @@ FAINT = np.float32(1e-30)
 """The evidence of an instance that only kernels set aside have measured."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Consensus:
     """The mean of the active kernels."""
 

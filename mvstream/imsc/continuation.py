@@ -8,6 +8,7 @@ from mvstream.graph.candidate import Candidate
 from mvstream.graph.count import find_count
 from mvstream.graph.nodes import Coordinates
 from mvstream.imsc.groups import choose_active, leader
+from mvstream.imsc.numbering import numbers_in
 from mvstream.imsc.population import padded
 from mvstream.imsc.state import Roster, State, new_roster
 from mvstream.imsc.twins import MERGING_VIEWS
@@ -19,7 +20,7 @@ STANDING = 0.75
 """A vote leaves the count standing if it gives it this share of the winner's support."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Start:
     """The part of the last clustering that still applies."""
 
@@ -69,7 +70,7 @@ def starting_point(state: State, rng: np.random.Generator) -> tuple[State, Start
         # A cluster that has ended takes no part, although absent instances may keep its number.
         labels = np.append(np.where(roster.held[into] > 0, into, -1), -1)[labels].astype(np.int32)
         roster = replace(roster, held=roster.held * (into == np.arange(len(into))))
-    count = asked or max(len(np.unique(labels[labels >= 0])), 1)
+    count = asked or max(len(numbers_in(labels)), 1)
     continues = bool((labels >= 0).any()) and (regrouped or asked in (before.asked, None))
     open_votes *= asked is None and (regrouped or not before.asked)
     return state, Start(
@@ -85,7 +86,7 @@ def choose_count(
         return start
     if not start.open_votes:
         labels = start.labels[rows]
-        return replace(start, clusters=max(len(np.unique(labels[labels >= 0])), 1))
+        return replace(start, clusters=max(len(numbers_in(labels)), 1))
     if not state.structured and not start.regrouped:
         return replace(start, clusters=1)
     candidates = find_count(points, rows, rng)

@@ -20,7 +20,7 @@ SAMPLE_ROWS = 8192
 """The instances that the mean of two stored kernels is fitted on."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Side:
     """Some instances' rows of one factor, and the evidence for each. No evidence, no row."""
 
@@ -41,7 +41,7 @@ def nothing(count: int, width: int) -> Side:
     return Side(np.zeros((count, width), np.float32), np.zeros(count, np.float32))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fusion:
     """Takes an instance's rows in two factors to its row in their mean."""
 

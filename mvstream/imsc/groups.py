@@ -22,6 +22,9 @@ from mvstream.numerics.blocks import Floats, sample_indices, unit_rows
 
 UNBROKEN_RUN = 4
 """Few instances never agree by many deviations, but weak views do not agree this often in a row."""
+AGREEING_SHARE, BEYOND_LUCK = 0.8, 12.0
+"""A kernel that holds under this share of all views must agree by this many deviations to be
+firm."""
 REGROUPING_VIEWS = 3
 """A kernel takes the lead once it has gained this many views while the leader gained none."""
 PATIENCE = 10
@@ -45,8 +48,12 @@ def firmness(past: BaseKernel, deviations: float, number: int) -> float:
     A firm kernel stays firm, and so does one that every view of a long run has joined.
     """
     mean = past.firmness + (deviations - past.firmness) / past.views
-    unbroken = past.views + 1 == number - past.oldest + 1 >= UNBROKEN_RUN
-    return max(mean, FIRM) if past.firmness >= FIRM or unbroken else mean
+    unbroken = past.views == number - past.oldest
+    if past.firmness >= FIRM or (unbroken and past.views + 1 >= UNBROKEN_RUN):
+        return max(mean, FIRM)
+    # Among many weak views, a few agree well by luck.
+    lucky = past.views + 1 < number * AGREEING_SHARE and mean < BEYOND_LUCK
+    return min(mean, float(np.nextafter(FIRM, 0))) if lucky else mean
 
 
 def leader(kernels: Sequence[BaseKernel]) -> int | None:

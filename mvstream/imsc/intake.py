@@ -105,7 +105,7 @@ def _take_in(
     else:
         at = partners[0] if partners else len(kernels)
         past = kernels[at] if partners else _empty_kernel(state)
-        if at == 0 and past.active and settings.clusters is None:
+        if at == 0 and past.active:
             state, past = with_twins(state, past, glimpse)
         passed = fused_with(past)
         routine = len(partners) == 1 and past.active and past.firmness >= FIRM

@@ -7,19 +7,19 @@ import numpy as np
 from mvstream.graph.nodes import Nodes
 from mvstream.graph.partition import Pieces, compact, cut_into_pieces, likelihood, partition, tidied
 from mvstream.graph.spectral import spectral_embedding, spectral_rotation
-from mvstream.imsc.numbering import overlaps
+from mvstream.imsc.numbering import numbers_in, overlaps
 from mvstream.imsc.roster import Seams, find_seams
 from mvstream.imsc.settings import Settings
 from mvstream.imsc.smoothing import smoothed_embedding
 from mvstream.numerics.blocks import Floats, Ints, Mask
 from mvstream.numerics.lowrank import orthonormalise
 
-LOYALTY = 0.03
+LOYALTY = 0.15
 """Over c, the log-likelihood by which a fresh partition must beat the one in force. Without it,
 labels would flit between partitions that are as good as each other."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class InForce:
     """The labels that a step starts from."""
 
@@ -33,7 +33,7 @@ class InForce:
     """Whether a new group may become one more cluster."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Labelled:
     """The nodes' clusters, from 0 without gaps."""
 
@@ -81,10 +81,7 @@ def label_nodes(
 
     pieces = cut_into_pieces(graph, c, rng)
     finest, carried = pieces.cuts[-1], None
-    if (
-        in_force is not None
-        and len(numbers := np.unique(in_force.labels[in_force.labels >= 0])) == c
-    ):
+    if in_force is not None and len(numbers := numbers_in(in_force.labels)) == c:
         known = np.where(in_force.labels < 0, -1, np.searchsorted(numbers, in_force.labels))
         carried = tidied(graph, known)
         seams = find_seams(nodes, carried, finest, fresh)

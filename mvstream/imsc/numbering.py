@@ -11,6 +11,11 @@ FOLLOWED_SHARE = 0.2
 have changed around it."""
 
 
+def numbers_in(labels: Ints) -> Ints:
+    """The cluster numbers that occur, rising."""
+    return np.flatnonzero(np.bincount(labels + 1)[1:])
+
+
 def overlaps(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
     """The pairs of labels that occur, and how often, the most frequent first. −1 is left out."""
     known = (first >= 0) & (second >= 0)
@@ -33,7 +38,7 @@ def matching_numbers(labels: Ints, previous: Ints, allowed: Mask, spare: Ints) -
             numbers[new], free[old] = old, False
     order = by_size(labels)
     unnumbered = order[numbers[order] < 0]
-    numbers[unnumbered] = spare[~np.isin(spare, numbers)][: len(unnumbered)]
+    numbers[unnumbered] = spare[~np.isin(spare, numbers, kind="table")][: len(unnumbered)]
     return numbers
 
 
@@ -41,5 +46,7 @@ def follows_its_cluster(old: Ints, new: Ints, sample_old: Ints, sample_new: Ints
     """Whether many of a sample from each instance's old cluster have the same new label as it."""
     source, target, counts = overlaps(sample_old, sample_new)
     common = counts >= FOLLOWED_SHARE * np.bincount(source, counts)[source]
+    if not len(old):
+        return np.zeros(0, bool)
     width = int(max(new.max(initial=0), target.max(initial=0))) + 1
     return np.isin(old.astype(np.int64) * width + new, source[common] * width + target[common])

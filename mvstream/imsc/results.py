@@ -141,7 +141,7 @@ def _absent_and_unmoved(
         return rows if state.settings.clusters is None else rows[old[rows] < len(held)]
     rows = np.flatnonzero((state.last_seen <= state.clustering.view) & (old >= 0))
     follows = follows_its_cluster(old[rows], labels[rows], old[nodes.rows], labels[nodes.rows])
-    dissolved = (held[old[rows]] == 0) & np.isin(old[rows], old[nodes.rows])
+    dissolved = (held[old[rows]] == 0) & np.isin(old[rows], old[nodes.rows], kind="table")
     return rows[(labels[rows] == old[rows]) | ~(follows | dissolved)]
 
 

@@ -37,7 +37,7 @@ CLEAR_SHARE = 0.5
 """A new cluster is a split, not a birth, if over this share of it was settled in one other."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Seams:
     """The weakest split of each cluster. All but `minor` are by cluster."""
 
@@ -121,7 +121,7 @@ def next_roster(
     rate = np.where(widths > usual, WIDTH_RISE, WIDTH_FALL) * ~misfit
     return Roster(
         held=held.astype(np.int64),
-        alive=(held > 0) & (living >= VANISHED * held),
+        alive=(held > 0) & (living * LINGERING >= VANISHED * held),
         width=(usual + rate * (widths - usual)).astype(np.float32),
         apart=np.where(renewed, np.float32(np.nan), roster.apart),
         twin=roster.twin,

@@ -13,12 +13,14 @@ from mvstream.imsc.fusion import Fusion, Side, fit_fusion, nothing, rows_of
 from mvstream.imsc.state import BaseKernel
 from mvstream.numerics.blocks import Floats, Ints, Mask, evenly, map_blocks
 
+HOLD = 0.8
+"""A row that is plainly unlike its instance is held back if its outlier score is above this."""
 GONE_SHARE = 0.25
 """Instances that are gone are at most this share of the sample: enough to keep their directions,
 should they return, and too few to shape those of the living."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Glimpse:
     """The sample of a view, through its map."""
 
@@ -27,7 +29,7 @@ class Glimpse:
     weight: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     """All that is global in a step."""
 
@@ -36,7 +38,7 @@ class Step:
     weight: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Passed:
     """The kernel after the pass, and for each instance what the view said of it."""
 
@@ -126,13 +128,14 @@ def _judged(
 ) -> tuple[Side, Floats, Floats]:
     """The rows as they count, their outlier scores, and the log odds that they are not their own.
 
-    A row that is both an outlier and unlike its instance is held back, so that it bends nothing.
+    A row that is plainly unlike its instance is held back, so that it bends nothing.
     """
     evidence = reading.measured * np.float32(weight)
+    alone = np.maximum(reading.isolation, reading.size)
     if expectation is None:
-        return Side(reading.h, evidence), reading.isolation, np.zeros(len(evidence), np.float32)
+        return Side(reading.h, evidence), alone, np.zeros(len(evidence), np.float32)
     watched = reading.measured & is_watched(past, weight)
     surprise, odds = (v * watched for v in expectation.judge(past.factor, reading.scores))
-    held = (surprise > 1) & (odds >= MOST_ODDS)
+    held = (odds >= MOST_ODDS) & (surprise > HOLD)
     h = reading.h * ~held[:, None] if held.any() else reading.h
-    return Side(h, evidence * ~held), np.maximum(surprise, reading.isolation), odds
+    return Side(h, evidence * ~held), np.maximum(surprise, alone), odds

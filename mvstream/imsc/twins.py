@@ -41,7 +41,7 @@ def with_twins(state: State, kernel: BaseKernel, glimpse: Glimpse) -> tuple[Stat
     numbers = np.flatnonzero((sizes >= FEWEST_MEMBERS) & (roster.alike < MERGING_VIEWS))
     if len(numbers) < 2:
         return state, kernel
-    counted = np.isin(labels, numbers)
+    counted = np.isin(labels, numbers, kind="table")
     gaps = separations(
         glimpse.reading.scores[known][counted], np.searchsorted(numbers, labels[counted])
     )
@@ -53,6 +53,8 @@ def with_twins(state: State, kernel: BaseKernel, glimpse: Glimpse) -> tuple[Stat
     alike[numbers] = indistinct * (1 + alike[numbers] * (twin[numbers] == nearest))
     apart[numbers] = np.where(indistinct, apart[numbers], np.fmin(apart[numbers], gap))
     twin[numbers] = nearest
+    if state.settings.clusters:  # a fixed count allows no merge, but the stream may be freed later
+        alike = np.minimum(alike, MERGING_VIEWS - 1)
     # Of two that merge, only the smaller loses its number and its past.
     rank = np.argsort(np.argsort(sizes, kind="stable"))
     merging = (alike >= MERGING_VIEWS) & (rank < rank[twin])

@@ -20,7 +20,7 @@ DENSE_KEYS = 8
 """With at most this many possible entries for each given, counting is faster than sorting."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SparseRows:
     """A matrix as (row numbers (b,), column numbers (b, w), values (b, 1, w)) rectangles."""
 
@@ -42,7 +42,7 @@ class SparseRows:
         return out
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SparseLayout:
     """Rectangles that hold, in place of each value, its place in a list; −1 is padding."""
 

@@ -8,18 +8,15 @@ from mvstream.errors import TooFewInstancesError
 from mvstream.factor.idle import idle_group, with_idle_axis
 from mvstream.graph.build import distinct_rows, mutual_edges, neighbour_graph
 from mvstream.graph.candidate import Candidate
-from mvstream.graph.count import find_count, vote
 from mvstream.graph.graph import Edges, Graph
-from mvstream.graph.nodes import fit_nodes, place_rows
 from mvstream.graph.noise import is_noise
-from mvstream.graph.partition import by_size, cut_into_pieces, partition
-from mvstream.graph.refine import refine
-from mvstream.graph.tree import keep_largest, merge_tree
+from mvstream.graph.partition import by_size
 from mvstream.numerics.blocks import Floats, Ints, squared_norms, unit_rows
 from mvstream.numerics.lowrank import orthonormalise, principal_scores
 from mvstream.numerics.stopwatch import Stopwatch
 from mvstream.rmvc.batch import Batch, gather
 from mvstream.rmvc.joint import Joint
+from mvstream.rmvc.labels import best_labels, tree_labels
 from mvstream.rmvc.outliers import outlier_scores, typical
 from mvstream.rmvc.result import Result
 from mvstream.rmvc.settings import Settings
@@ -59,11 +56,14 @@ def cluster_views(views: Iterable[View], settings: Settings) -> Result:
     labels: Ints = np.zeros(len(x), np.intp)
     candidates: tuple[Candidate, ...] = ()
     if structured or settings.clusters:
-        beta = np.ones(len(graph.edges.p))
-        links = graph.edges.p != graph.edges.q
-        beta[links] = solution.beta[: links.sum()]
-        placed = np.flatnonzero(joint.present.any(axis=1) | (False if idle is None else idle))
-        labels, candidates, parts = _labels(x, placed, graph, node, beta, settings, rng)
+        if settings.labelling == "tree":
+            beta, links = np.ones(len(graph.edges.p)), graph.edges.p != graph.edges.q
+            beta[links] = solution.beta[: links.sum()]
+            labels, candidates, parts = tree_labels(graph, beta, settings.clusters)
+            labels = labels[node]
+        else:
+            placed = np.flatnonzero(joint.present.any(axis=1) | (False if idle is None else idle))
+            labels, candidates, parts = best_labels(x, placed, settings.clusters, rng)
         labels = np.argsort(by_size(labels))[labels]
         candidates = candidates if structured else ()
         if parts > (count := labels.max() + 1):
@@ -123,34 +123,6 @@ def _between_rows(edges: Edges, distinct: Ints, node: Ints) -> Edges:
         np.concatenate([distinct[edges.q[links]], copies], dtype=np.int32),
         np.concatenate([edges.weight[links], np.full(len(copies), COPY_WEIGHT)], dtype=np.float32),
     )
-
-
-def _labels(
-    x: Floats,
-    placed: Ints,
-    graph: Graph,
-    node: Ints,
-    beta: Floats,
-    settings: Settings,
-    rng: np.random.Generator,
-) -> tuple[Ints, tuple[Candidate, ...], int]:
-    """Each row's cluster, the candidate counts, and the parts that the rows fall into."""
-    if settings.labelling == "tree":
-        tree = merge_tree(graph.edges, len(graph.mass), beta)
-        candidates = vote(graph, tree)
-        count = settings.clusters or candidates[0].clusters
-        labels = refine(graph, keep_largest(graph, tree.cut(count), count))
-        return labels[node], candidates, int(tree.clusters[-1])
-    candidates = find_count(x.__getitem__, placed, rng)
-    count = settings.clusters or candidates[0].clusters
-    nodes = fit_nodes(
-        x.__getitem__, placed if len(placed) > count else np.arange(len(x)), count, None, rng
-    )
-    on_nodes = partition(nodes, cut_into_pieces(nodes.graph, count, rng), count)
-    found = place_rows(
-        nodes, x.__getitem__, len(x), on_nodes, np.zeros((len(on_nodes), 0), np.float32)
-    )
-    return found.labels, candidates, nodes.graph.parts
 
 
 def _weights_and_scores(batch: Batch, solution: Solution, labels: Ints) -> tuple[Floats, Floats]:

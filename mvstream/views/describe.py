@@ -1,10 +1,10 @@
 """What a file holds, and what would be read from it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from mvstream.errors import BadInputError
-from mvstream.view import Ids, Refusal
+from mvstream.view import Ids, Refusal, View
 from mvstream.views.catalog import Catalog, Entry, Request
 from mvstream.views.choose import entries_under, is_truth
 from mvstream.views.formats.detect import catalogs
@@ -15,7 +15,11 @@ from mvstream.views.spec import parse_spec
 
 
 def describe(
-    text: str, options: ReadOptions, rows: int | None, ids: Ids | None = None
+    text: str,
+    options: ReadOptions,
+    rows: int | None,
+    ids: Ids | None,
+    treatment: Callable[[View], list[str]],
 ) -> Iterator[dict[str, Any]]:
     """For each file in an argument: its arrays, its views, and why it would be refused, if so."""
     spec = parse_spec(text)
@@ -39,6 +43,7 @@ def describe(
                         "notes": list(view.notes),
                         "time": view.time,
                         "column_names": view.columns,
+                        "treatment": treatment(view),
                     }
                 )
         except BadInputError as failure:

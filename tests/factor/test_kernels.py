@@ -10,9 +10,9 @@ from mvstream.numerics.lowrank import principal_axes
 from tests.planted import blobs, groups
 
 
-def gaussian(x):
+def gaussian(x, widening=1.0):
     distances = pdist(x)
-    return np.exp(-(squareform(distances) ** 2) / (2 * np.median(distances) ** 2))
+    return np.exp(-(squareform(distances) ** 2) / (2 * (widening * np.median(distances)) ** 2))
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
@@ -30,7 +30,7 @@ def test_nystroem_factor_is_the_root_of_the_centred_kernel():
     view_map = fit_map(x, 10, rng)
     centring = np.eye(400) - 1 / 400
     values, vectors = np.linalg.eigh(
-        centring @ gaussian(view_map.scaling.transform(x).values) @ centring
+        centring @ gaussian(view_map.scaling.transform(x).values, 1 + 1 / 9) @ centring
     )
     root = vectors[:, -10:] * np.sqrt(values[-10:] - values[-11]) @ vectors[:, -10:].T
     root /= root.diagonal().mean()

@@ -6,8 +6,13 @@ import numpy as np
 import pytest
 
 from mvstream.graph.build import mutual_edges, neighbour_graph
+from mvstream.graph.graph import Edges, Graph
+from mvstream.numerics.blocks import unit_rows
+from mvstream.numerics.scores import scores
 from mvstream.numerics.stopwatch import Stopwatch
+from mvstream.rmvc import engine
 from mvstream.rmvc.batch import gather
+from mvstream.rmvc.labels import tree_labels
 from mvstream.rmvc.settings import Settings
 from mvstream.rmvc.solver import gross_charge, kernel_rows, minimise
 from mvstream.view import View
@@ -97,3 +102,27 @@ def test_beta_weakens_the_edges_between_clusters():
     edges = replace(edges, p=np.append(edges.p, p), q=np.append(edges.q, q), weight=weight)
     beta = minimise(kernel_rows(joint, basis), edges, settings).beta
     assert beta[-5:].max() < np.median(beta) / 5
+
+
+def test_beta_decides_where_the_tree_is_cut():
+    """Two groups that differ in their kernels, and two sites that only the edges set apart."""
+    rng, settings = np.random.default_rng(0), Settings(kernel="linear", fusion=0.1)
+    truth, site = np.arange(N) % 2, np.arange(N) // (N // 2)
+    view = 10 * truth[:, None] + rng.normal(size=(N, 3))
+    joint = gather([View("v", view)], settings, rng, Stopwatch()).joint
+    p, q = np.triu_indices(N, 1)
+    weight = np.where(site[p] == site[q], 1, 0.5 * (truth[p] == truth[q])).astype(np.float32)
+    graph = Graph(unit_rows(joint.h), np.ones(N, np.float32), Edges(p, q, weight))
+    basis = np.linalg.svd(joint.h, full_matrices=False)[0]
+    beta = minimise(kernel_rows(joint, basis), graph.edges, settings).beta
+    for strengths, expected in (beta, truth), (np.ones(len(p)), site):
+        assert scores(tree_labels(graph, strengths, 2)[0], expected).ari == 1
+
+
+def test_the_tree_is_given_the_solvers_beta(monkeypatch):
+    given = []
+    monkeypatch.setattr(
+        engine, "tree_labels", lambda *args: given.append(args[1]) or tree_labels(*args)
+    )
+    cluster(blobs()[0], labelling="tree")
+    assert given[0].max() > 1.2 * given[0].min()

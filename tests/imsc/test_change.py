@@ -1,0 +1,235 @@
+"""Streams whose instances, groupings and clusters change, under the default settings."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mvstream.errors import BadInputError
+from mvstream.imsc.engine import absorb, cluster
+from mvstream.imsc.settings import Settings
+from mvstream.imsc.state import ClusterEvent, State
+from mvstream.numerics.scores import scores
+from mvstream.view import View
+
+SEEDS = pytest.mark.parametrize("seed", range(2))
+
+
+class Fleet:
+    """400 instances of four kinds, out of six that the same eight sensors tell apart."""
+
+    def __init__(self, seed, views=10, **settings):
+        self.rng = np.random.default_rng(seed)
+        self.means, self.kinds = 5 * np.eye(6, 8), np.arange(400) % 4
+        self.state = State(Settings(**{"clusters": 4} | settings))
+        self.events, self.counts = [], []
+        self.run(views)
+
+    def rows(self, ids):
+        return self.means[self.kinds[ids]] + self.rng.normal(size=(len(ids), 8))
+
+    def take(self, rows, ids):
+        self.state, self.intake = absorb(self.state, View("view", rows, ids))
+        self.state, self.outcome = cluster(self.state)
+        self.events += self.outcome.events
+        self.counts.append(self.outcome.clusters)
+
+    def run(self, views, ids=None):
+        ids = np.arange(len(self.kinds)) if ids is None else ids
+        for _ in range(views):
+            self.take(self.rows(ids), ids)
+
+    def set(self, **settings):
+        self.state = replace(self.state, settings=replace(self.state.settings, **settings))
+
+    @property
+    def labels(self):
+        return self.state.clustering.labels
+
+    @property
+    def ari(self):
+        living = self.state.living
+        return scores(self.labels[living], self.kinds[self.state.ids[living]]).ari
+
+
+@SEEDS
+@pytest.mark.parametrize("movers", [1, 80])
+def test_instances_that_change_are_relabelled_within_three_views(seed, movers):
+    fleet = Fleet(seed, views=20)
+    before = fleet.labels
+    fleet.kinds[:movers] = (fleet.kinds[:movers] + 1) % 4
+    fleet.run(3)
+    clustering, moved = fleet.state.clustering, fleet.labels != before
+    assert moved[:movers].mean() >= 0.95
+    assert not moved[movers:].any()
+    assert np.array_equal(clustering.previous[moved], before[moved])
+    assert (clustering.since[moved] > 20).all()
+    assert np.median(fleet.state.kernels[0].evidence[movers:]) == 23
+
+
+@SEEDS
+def test_one_odd_reading_is_flagged_and_moves_nobody(seed):
+    fleet = Fleet(seed, views=4)
+    before, ids = fleet.labels, np.arange(400)
+    rows = fleet.rows(ids)
+    rows[:10], rows[10:20, 7] = rows[101:111], 30
+    fleet.take(rows, ids)
+    assert (fleet.state.outlier_score[10:20] > 1).all()
+    assert (fleet.state.outlier_score[20:] > 1).sum() <= 1
+    for _ in range(3):
+        assert np.array_equal(fleet.labels, before)
+        fleet.run(1)
+
+
+@SEEDS
+@pytest.mark.parametrize("clusters", [4, None])
+def test_a_regrouping_is_followed_and_the_old_grouping_gets_its_numbers_back(seed, clusters):
+    fleet = Fleet(seed, views=15, clusters=clusters)
+    kinds, labels = fleet.kinds, fleet.labels
+    fleet.kinds = fleet.rng.permutation(kinds)
+    fleet.run(2)
+    assert np.array_equal(fleet.labels, labels)
+    fleet.run(1)
+    assert fleet.ari == 1
+    assert fleet.outcome.events == (ClusterEvent("regrouped"),)
+    assert clusters or not set(fleet.labels) & set(labels)
+    fleet.run(3)
+    fleet.kinds = kinds
+    fleet.run(3)
+    assert np.array_equal(fleet.labels, labels)
+
+
+@SEEDS
+def test_absent_instances_keep_their_labels_and_confidence(seed):
+    fleet = Fleet(seed, views=3)
+    before, present = fleet.state.clustering, np.flatnonzero(fleet.kinds < 2)
+    fleet.run(15, present)
+    absent = fleet.kinds >= 2
+    assert np.array_equal(fleet.labels, before.labels)
+    assert np.array_equal(fleet.state.clustering.confidence[absent], before.confidence[absent])
+    assert sorted(fleet.outcome.living_sizes) == [0, 0, 100, 100]
+    assert np.array_equal(fleet.state.last_seen, np.where(absent, 3, 18))
+    fleet.run(2)
+    assert np.array_equal(fleet.labels, before.labels)
+
+
+@pytest.mark.parametrize("retire_after", [None, 3])
+def test_churn_leaves_the_living_their_clusters(retire_after):
+    fleet = Fleet(0, views=3, retire_after=retire_after)
+    ids, sizes = np.arange(400), []
+    for _ in range(25):
+        known = len(fleet.kinds)
+        fleet.kinds = np.append(fleet.kinds, fleet.rng.integers(4, size=80))
+        ids = np.append(fleet.rng.choice(ids, 320, replace=False), known + np.arange(80))
+        fleet.run(1, ids)
+        sizes.append(len(fleet.state.ids))
+        assert fleet.ari > 0.97
+    assert sizes[-1] == (560 if retire_after else 2400)
+    assert sum(fleet.outcome.living_sizes) == 560
+    confidence = fleet.state.clustering.confidence
+    assert confidence[-80:].max() < 0.6 < np.median(confidence[:-80])
+
+
+@SEEDS
+def test_a_steady_stream_keeps_its_count_and_has_no_events(seed):
+    fleet = Fleet(seed, views=20, clusters=None)
+    assert set(fleet.counts) == {4}
+    assert not fleet.events
+
+
+@SEEDS
+@pytest.mark.parametrize("size", [20, 100])
+def test_a_birth_after_a_death_gets_a_new_number(seed, size):
+    fleet = Fleet(seed, clusters=None)
+    before = fleet.labels
+    fleet.run(4, np.flatnonzero(fleet.kinds))
+    assert fleet.events == [ClusterEvent("ended", before[0], None)]
+    fleet.kinds = np.append(fleet.kinds, [4] * size)
+    fleet.run(3, np.flatnonzero(fleet.kinds))
+    assert fleet.events[1:] == [ClusterEvent("born", None, 4)]
+    assert (fleet.ari, fleet.outcome.clusters) == (1, 4)
+    assert np.array_equal(fleet.labels[:400], before)
+
+
+@SEEDS
+def test_a_split_is_followed(seed):
+    fleet = Fleet(seed)
+    fleet.set(clusters=None)
+    fleet.kinds[::8] = 4
+    fleet.run(6)
+    assert fleet.ari == 1
+    assert [event.kind for event in fleet.events] in (["split"], ["born"])
+
+
+@SEEDS
+def test_a_merge_is_followed(seed):
+    fleet = Fleet(seed)
+    pair = set(fleet.labels[:2])
+    fleet.set(clusters=None)
+    fleet.kinds[fleet.kinds == 1] = 0
+    fleet.run(8)
+    assert fleet.counts[10:] == [4, 4, 3, 3, 3, 3, 3, 3]
+    assert fleet.ari == 1
+    [event] = fleet.events
+    assert (event.kind, {event.source, event.target}) == ("merged", pair)
+
+
+@SEEDS
+def test_a_fixed_count_points_out_a_group_that_fits_no_cluster(seed):
+    fleet = Fleet(seed)
+    before = fleet.labels
+    fleet.kinds = np.append(fleet.kinds, [4] * 25)
+    fleet.run(6)
+    assert [misfit.size for misfit in fleet.outcome.misfits] == [25]
+    assert "-k 5" in fleet.outcome.warnings[0]
+    assert np.array_equal(fleet.labels[:400], before)
+    assert fleet.state.clustering.confidence[400:].max() <= 0.25
+
+
+def test_a_view_of_two_rows_lets_no_junk_in():
+    fleet = Fleet(0, views=3)
+    ids = np.arange(400)
+    for _ in range(2):
+        fleet.take(fleet.rng.permutation(3 * fleet.rows(ids)), ids)
+    fleet.run(1, ids[:2])
+    assert [kernel.active for kernel in fleet.state.kernels] == [True, False, False]
+    assert scores(fleet.labels, fleet.kinds).ari == 1
+
+
+def test_a_view_with_hardly_a_known_id_is_refused_unless_it_has_guides():
+    fleet = Fleet(0, views=3)
+    fleet.kinds = np.tile(fleet.kinds, 2)
+    old, new = np.arange(400), np.arange(397, 800)
+    view = View("site", fleet.rows(new), new)
+    with pytest.raises(BadInputError, match="site: only 3 of its 403 ids"):
+        absorb(fleet.state, view)
+    fleet.state, _ = cluster(absorb(fleet.state, view, guides=View("", fleet.rows(old), old))[0])
+    assert fleet.ari > 0.97
+
+
+def test_noise_with_the_gaps_of_the_real_views_is_set_aside():
+    fleet, ids = Fleet(0, views=0), np.arange(400)
+    gaps = (fleet.rng.random((400, 8)) < 0.5) & (fleet.rng.random((400, 1)) < 0.5)
+    for real in [True] * 3 + [False] * 8:
+        rows = fleet.rows(ids) if real else fleet.rng.normal(size=gaps.shape)
+        fleet.take(np.where(gaps, np.nan, rows), ids)
+        assert fleet.intake.weight == real
+
+
+def test_noise_is_one_cluster_until_structure_comes():
+    fleet = Fleet(0, views=0, clusters=None)
+    fleet.take(fleet.rng.normal(size=(400, 8)), np.arange(400))
+    assert fleet.outcome.clusters == 1
+    assert "no structure" in fleet.outcome.warnings[0]
+    fleet.run(3)
+    assert (fleet.ari, sorted(set(fleet.labels))) == (1, [0, 1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    "make", [lambda rng: rng.normal(size=(600, 64)), lambda rng: rng.lognormal(size=(600, 12))]
+)
+def test_a_wild_cell_is_flagged_in_the_first_view(make):
+    view = make(np.random.default_rng(0))
+    view[:3, 5] = -40, -45, -50
+    state, _ = absorb(State(Settings(clusters=2)), View("view", view))
+    assert np.flatnonzero(state.outlier_score > 1).tolist() == [0, 1, 2]

@@ -1,0 +1,16 @@
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+from mvstream.numerics.blocks import unit_rows
+from mvstream.numerics.neighbours import nearest_others
+from tests.planted import blobs, groups
+
+
+@pytest.mark.parametrize(("reach", "least", "most"), [(2000, 0.97, 1), (12, 0, 0.8)])
+def test_the_search_by_cells_finds_nearly_all_true_neighbours(reach, least, most):
+    """The second case is a control: a search that looks at too few points must miss many."""
+    x = unit_rows(blobs(groups(20, 1000), 0, columns=12, gap=1.5)).astype(np.float32)
+    found, _ = nearest_others(x, 10, np.random.default_rng(0), reach)
+    true = KDTree(x).query(x[:500], 11)[1][:, 1:]
+    assert least <= (found[:500, :, None] == true[:, None]).any(axis=1).mean() <= most
