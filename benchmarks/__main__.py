@@ -14,6 +14,9 @@ SECTIONS = (
     "scale",
     "width",
     "accuracy",
+    "ablation",
+    "streams",
+    "papers",
     "robustness",
     "rmvc_speed",
     "rmvc_quality",
@@ -37,4 +40,5 @@ def main(data: Path, sections: tuple[str, ...]) -> None:
         sys.stdout.flush()
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,23 +1,24 @@
-"""Default settings and the true k on each labelled set, over seeds and view orders."""
+"""Default settings on each labelled set: with the true count over seeds and orders, and without."""
 
-import csv
-import tomllib
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from benchmarks import data
-from benchmarks.process import CONFIGS
+from benchmarks.pool import each
 from benchmarks.tables import markdown
-from mvstream import IMSC
-from mvstream.numerics.scores import contingency, scores
+from mvstream import IMSC, RMVC
+from mvstream.numerics.scores import scores
 
-RUNS = 5
-PEERS = ("best_peer_acc", "best_peer_nmi", "sklearn_spectral_acc", "sklearn_spectral_nmi")
+RUNS = 3
+PEERS = ("best_peer_acc", "best_peer_nmi", "release_acc", "release_nmi")
+HEADER = (
+    *("set", "ACC", "NMI", "ACC range", "best peer ACC", "NMI", "0.1.0 ACC", "NMI"),
+    *("no count: `init` ARI", "count near", "`rmvc` ARI", "count near"),
+)
 
 
 def fitted(views: Sequence[Any], truth: data.Array, seed: int, settings: Any = None) -> IMSC:
@@ -28,31 +29,32 @@ def fitted(views: Sequence[Any], truth: data.Array, seed: int, settings: Any = N
 
 
 def tables(folder: Path) -> str:
-    paper = tomllib.loads((CONFIGS / "imsc-paper.toml").read_text())
-    with (folder / "scores.csv").open() as file:
-        peers = {row["set"]: [float(row[key]) for key in PEERS] for row in csv.DictReader(file)}
+    """The `check` sets appear only in means, so that nothing is chosen by them."""
+    references = data.references(folder)
     rows = {}
-    for name in data.names(folder):
-        views, truth = data.load(folder, name)
-        runs = np.array([_run(views, truth, seed) for seed in range(RUNS)])
-        acc, nmi, *wrong = runs.mean(axis=0)
-        published = scores(fitted(views, truth, 0, paper).labels_, truth).acc
-        rows[name] = [acc, nmi, np.ptp(runs[:, 0]), *peers[name], published, *wrong]
+    results = each(_set, [(folder, name) for name in references])
+    for (name, reference), ours in zip(references.items(), results, strict=True):
+        rows[name] = [*ours[:3], *(float(reference[key]) for key in PEERS), *ours[3:]]
     table = np.array(list(rows.values()))
-    rows["**mean**"] = table.mean(axis=0)
-    rows["1st, 3rd, … set"], rows["2nd, 4th, … set"] = (table[at::2].mean(axis=0) for at in (0, 1))
-    header = (
-        *("set", "ACC", "NMI", "ACC range", "best peer ACC", "NMI", "scikit-learn ACC", "NMI"),
-        *("paper's config ACC", "wrong: least confident tenth", "the rest"),
-    )
-    return markdown(header, ([name, *row] for name, row in rows.items()))
+    develop = np.array([reference["use"] == "develop" for reference in references.values()])
+    shown = [[name, *row] for (name, row), ours in zip(rows.items(), develop, strict=True) if ours]
+    for title, chosen in ("develop", develop), ("check", ~develop), ("all", develop | True):
+        shown.append([f"**{title}, {chosen.sum()} sets**", *table[chosen].mean(axis=0)])
+    behind = int(np.sum(table[:, 3] - table[:, 0] > 0.1))
+    return f"{markdown(HEADER, shown)}\n\nSets more than .10 ACC behind the best peer: {behind}."
 
 
-def _run(views: list[data.Array], truth: data.Array, seed: int) -> list[float]:
-    order = np.random.default_rng(seed).permutation(len(views)) if seed else range(len(views))
-    model = fitted([views[at] for at in order], truth, seed)
-    table = contingency(model.labels_, truth, (model.n_clusters, model.n_clusters))
-    wrong = linear_sum_assignment(table, maximize=True)[1][model.labels_] != truth
-    least, rest = np.split(wrong[np.argsort(model.confidence_, kind="stable")], [len(truth) // 10])
-    result = scores(model.labels_, truth)
-    return [result.acc, result.nmi, least.mean(), rest.mean()]
+def _set(folder: Path, name: str) -> list[float]:
+    views, truth = data.load(folder, name)
+    runs = []
+    for seed in range(RUNS):
+        order = np.random.default_rng(seed).permutation(len(views)) if seed else range(len(views))
+        result = scores(fitted([views[at] for at in order], truth, seed).labels_, truth)
+        runs.append((result.acc, result.nmi))
+    figures, classes = [*np.mean(runs, axis=0), np.ptp(runs, axis=0)[0]], truth.max() + 1
+    for model in IMSC("auto"), RMVC():
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            labels = model.fit_predict(views)
+        near = abs(len(set(labels)) - classes) <= max(classes / 5, 1)
+        figures += [scores(labels, truth).ari, float(near)]
+    return figures

@@ -1,5 +1,6 @@
 """The labelled sets, Fashion-MNIST, and generated views."""
 
+import csv
 import gzip
 import os
 from pathlib import Path
@@ -70,3 +71,9 @@ def save_views(views: Any, prefix: str = "view") -> list[str]:
         else:
             np.save(files[-1], view)
     return files
+
+
+def references(folder: Path) -> dict[str, dict[str, str]]:
+    """By set: whether it is for `develop` or `check`, and what the peers score on it."""
+    with (folder / "scores.csv").open() as file:
+        return {row["set"]: row for row in csv.DictReader(file)}

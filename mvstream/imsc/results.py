@@ -64,7 +64,9 @@ def conclude(
     if before is not None and (start.continues or start.regrouped):
         stays = _absent_and_unmoved(state, start, consensus, nodes, old, labels, held)
         labels[stays], confidence[stays] = old[stays], before.confidence[stays]
-    living = np.bincount(labels[state.living], minlength=count)
+    # Newcomers may be a new group, so they revive an unmeasured cluster only by staying in it.
+    ended = (roster.held > 0) & ~roster.alive
+    living = np.bincount(labels[state.living & ~(ended[labels] & (labels != old))], minlength=count)
     roster = next_roster(roster, held, living, widths, renewed, misfit)
     changed = labels != old
     clustering = Clustering(
