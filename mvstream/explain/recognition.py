@@ -14,6 +14,7 @@ from mvstream.explain.rows import (
     dense_columns,
     gather,
     is_sparse,
+    quantiles,
     stored_as,
     with_columns,
 )
@@ -137,7 +138,7 @@ def _standardised(old: Rows, new: Rows) -> tuple[Floats, Floats]:
 
 
 def _same_levels(new: Floats) -> bool:
-    return bool(np.mean(np.abs(np.median(new, axis=0)) < SAME_LEVEL) > 0.5)
+    return bool(np.mean(np.abs(quantiles(new, 0.5)[0]) < SAME_LEVEL) > 0.5)
 
 
 def _pattern_match(old: Floats, old_labels: Ints, new: Floats, new_labels: Ints) -> float:

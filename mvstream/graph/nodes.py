@@ -31,11 +31,11 @@ ANCHORS_PER_CLUSTER = 8
 """The anchors are the larger of these, which lets every cluster have a shape."""
 ROWS_PER_ANCHOR = 8
 """With more rows than this for each anchor, the anchor graph is the faster and no less accurate."""
-PLACING_ROWS, LINKING_ROWS = 12, 40
+PLACING_ROWS, LINKING_ROWS = 12, 32
 """For each anchor, the rows sampled to place the anchors, and to weigh the edges between them."""
 SEARCHED_SHARE, SEARCHED_PER_CLUSTER = 10, 3
 """A row is compared with a tenth of the anchors, or with 3 for each cluster if that is more."""
-PASS_CELLS = 1 << 22
+PASS_CELLS = 1 << 21
 """Rows are linked in batches of this many values, which repays the cost of sorting them by cell."""
 WALK_STEPS = 2
 """The length of the walk whose margin is a node's confidence."""

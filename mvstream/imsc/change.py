@@ -15,7 +15,7 @@ from mvstream.numerics.blocks import Floats, Ints, Mask
 
 MOST_ODDS = 3.0
 """No view counts for more log odds than this, as real noise has heavier tails than the model."""
-ALARM = 5.0
+ALARM = 5.5
 """Well over that, so that a clear change takes two views and one odd reading moves nobody."""
 SUSPICION = 0.2
 """Lower sums are dropped, which spares a second row for every instance that is a little odd."""

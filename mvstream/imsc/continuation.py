@@ -62,7 +62,7 @@ def starting_point(state: State, rng: np.random.Generator) -> tuple[State, Start
         state = replace(state, kernels=tuple(kernels))
         roster = new_roster(len(roster.held))
         labels = padded(before.labels[:0] if head.labels is None else head.labels, n, -1)
-        open_votes = CONFIRMING_VOTES if head.labels is None else 0
+        open_votes = 0 if (labels >= 0).any() else CONFIRMING_VOTES
     else:
         into = np.where(roster.alike >= MERGING_VIEWS, roster.twin, np.arange(len(roster.twin)))
         for _ in range(int(np.sum(roster.alike >= MERGING_VIEWS))):

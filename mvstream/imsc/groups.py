@@ -35,6 +35,9 @@ CUT_ROWS, CUT_ROWS_PER_CLUSTER = 1000, 16
 """The larger of these is the sample on which cuts are compared."""
 CHEAPER = 0.9
 """Kernels count beside the leader if they lower the cut to this share."""
+LACKING = 0.03
+"""A leader whose own cut is cheaper than this already has all the clusters wanted."""
+NO_LABELS = np.empty(0, np.int32)
 SPECTRUM_ROWS, SPECTRUM_NEIGHBOURS = 400, 15
 """The graph whose spectrum shows distinct groups is small enough to solve densely."""
 APART, JUMP = 2e-4, 5
@@ -84,10 +87,15 @@ def rearranged(
     if not routine:
         result = choose_active(result, clusters, rank, rng)
         if not result[joined].active and gained.streak >= REGROUPING_VIEWS and gained.views > 2:
-            head, result[joined] = joined, replace(gained, firmness=max(gained.firmness, FIRM))
-            result = [replace(kernel, streak=0) for kernel in result]
-            result.insert(0, result.pop(head))
-            result, head = choose_active(result, clusters, rank, rng), 0
+            # The old leader keeps a place for its labels, which marks it as a past grouping.
+            result[joined] = replace(gained, firmness=max(gained.firmness, FIRM))
+            result = [
+                replace(
+                    k, streak=0, active=at == joined, labels=NO_LABELS if at == head else k.labels
+                )
+                for at, k in enumerate(result)
+            ]
+            head = joined
     if head:
         result.insert(0, result.pop(head))
     result = [k for k in result if k.active or k.views > 1 or gained.newest - k.newest < PATIENCE]
@@ -116,7 +124,9 @@ def _independent_aspects(
     if not _has_distinct_groups(kernels[head], clusters, rng):
         return []
     others = [
-        at for at, k in enumerate(kernels) if at != head and _has_distinct_groups(k, clusters, rng)
+        at
+        for at, k in enumerate(kernels)
+        if at != head and k.labels is None and _has_distinct_groups(k, clusters, rng)
     ]
     measured = np.flatnonzero(kernels[head].evidence)
     size = max(CUT_ROWS, CUT_ROWS_PER_CLUSTER * clusters)
@@ -131,9 +141,11 @@ def _independent_aspects(
         graph = neighbour_graph(x, ones, neighbours_for(len(x), clusters), rng)
         return float(spectral_embedding(graph, clusters, rng)[0].mean()) + FREE_CUT
 
+    if (alone := cut([])) < LACKING:
+        return []
     options = [list(o) for size in range(len(others)) for o in combinations(others, size + 1)]
     cost, best = min((cut(option), option) for option in options[:MOST_OPTIONS])
-    return best if cost < CHEAPER * cut([]) else []
+    return best if cost < CHEAPER * alone else []
 
 
 def _has_distinct_groups(kernel: BaseKernel, clusters: int, rng: np.random.Generator) -> bool:

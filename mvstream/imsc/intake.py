@@ -95,7 +95,7 @@ def _take_in(
 
     def fused_with(kernel: BaseKernel) -> Passed:
         absent = _absent(state, places, len(glimpse.instances) / len(places), rng)
-        step = fit_step(kernel, glimpse, absent, rank)
+        step = fit_step(kernel, glimpse, absent, rank, clusters)
         return apply_step(step, kernel, reader, places, number)
 
     if published:

@@ -13,6 +13,9 @@ from mvstream.imsc.fusion import Fusion, Side, fit_fusion, nothing, rows_of
 from mvstream.imsc.state import BaseKernel
 from mvstream.numerics.blocks import Floats, Ints, Mask, evenly, map_blocks
 
+PREDICTORS_PER_CLUSTER, SPARE_PREDICTORS = 2, 3
+"""Directions of the past beyond these are mostly its last few views, and would explain a change
+away."""
 HOLD = 0.8
 """A row that is plainly unlike its instance is held back if its outlier score is above this."""
 GONE_SHARE = 0.25
@@ -51,12 +54,15 @@ class Passed:
     filled_cells: int
 
 
-def fit_step(kernel: BaseKernel, glimpse: Glimpse, absent: tuple[Ints, Ints], rank: int) -> Step:
+def fit_step(
+    kernel: BaseKernel, glimpse: Glimpse, absent: tuple[Ints, Ints], rank: int, clusters: int
+) -> Step:
     """`absent` are the living and the gone instances that the view lacks, sampled as it was."""
     past, reading, weight = rows_of(kernel, glimpse.instances), glimpse.reading, glimpse.weight
     watched = np.flatnonzero(reading.measured & is_watched(past, weight))
     watched = evenly(watched, EXPECTATION_ROWS)
-    expectation = fit_expectation(past.factor[watched], reading.scores[watched])
+    directions = PREDICTORS_PER_CLUSTER * clusters + SPARE_PREDICTORS
+    expectation = fit_expectation(past.factor[watched, :directions], reading.scores[watched])
     view, _, _ = _judged(expectation, past, reading, weight)
 
     living, gone = (rows[kernel.evidence[rows] > 0] for rows in absent)

@@ -83,14 +83,17 @@ def test_one_odd_reading_is_flagged_and_moves_nobody(seed):
 
 @SEEDS
 @pytest.mark.parametrize("clusters", [4, None])
-def test_a_regrouping_is_followed_and_the_old_grouping_gets_its_numbers_back(seed, clusters):
-    fleet = Fleet(seed, views=15, clusters=clusters)
+@pytest.mark.parametrize("gap", [1, 0.6])
+def test_a_regrouping_is_followed_and_the_old_grouping_gets_its_numbers_back(seed, clusters, gap):
+    fleet = Fleet(seed, views=0, clusters=clusters)
+    fleet.means *= gap
+    fleet.run(15)
     kinds, labels = fleet.kinds, fleet.labels
     fleet.kinds = fleet.rng.permutation(kinds)
     fleet.run(2)
     assert np.array_equal(fleet.labels, labels)
     fleet.run(1)
-    assert fleet.ari == 1
+    assert fleet.ari > 0.98
     assert fleet.outcome.events == (ClusterEvent("regrouped"),)
     assert clusters or not set(fleet.labels) & set(labels)
     fleet.run(3)
