@@ -30,8 +30,9 @@ WIDE = 512
 """Landmarks cannot span more columns than this, so such a view is cut to principal components."""
 WIDE_RANK = 128
 """The least number of those components."""
-SCORES = 16
-"""The principal components on which a row is compared with what is expected of it."""
+SCORES, SCORE_ROWS = 16, 1024
+"""The principal components on which a row is compared with what is expected of it, and the rows
+that they are fitted on."""
 WILD = 2.5
 """A cell is wild only if it is this many times a row's usual largest, so at least 7.5
 deviations."""
@@ -136,7 +137,7 @@ def fit_map(
     if x.shape[1] > WIDE:
         reduction = fit_principal(x, max(rank, WIDE_RANK), rng)
         x = reduction.transform(x)
-    principal = fit_principal(evenly(x, KERNEL_ROWS // 4), SCORES, rng)
+    principal = fit_principal(evenly(x, SCORE_ROWS), SCORES, rng)
     return ViewMap(scaling, reduction, fit_nystroem(x, rank, rng), principal, largest)
 
 

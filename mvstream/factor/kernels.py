@@ -11,8 +11,11 @@ from mvstream.numerics.kmeans import covering_centres
 from mvstream.numerics.lowrank import leading_eigenpairs, principal_axes
 from mvstream.numerics.neighbours import nearest
 
-LANDMARKS = 128
-"""At least. k-means centres do as well as twice as many random rows."""
+LANDMARKS, LANDMARKS_PER_RANK, LANDMARK_ROUNDS = 128, 1.5, 2
+"""The larger of the first two is the number of landmarks. After so many rounds of k-means, they do
+as well as twice as many random rows."""
+FENCE_ROWS = 1024
+"""Enough rows for the quartiles of their distances from the landmarks."""
 BANDWIDTH_ROWS = 256
 """Enough rows for the median of their distances."""
 THIN_ROW = 30
@@ -83,10 +86,12 @@ def fit_nystroem(sample: Floats, rank: int, rng: np.random.Generator) -> Nystroe
     """Landmarks and axes from the rows that are not outliers."""
     # In one or two columns, half of all distances are short, and the kernel would follow the noise.
     bandwidth = (1 + sample.shape[1] ** -2.0) * median_distance(sample, rng)
-    centres, sizes = covering_centres(sample, max(LANDMARKS, 3 * rank // 2), 2, rng)
+    centres, sizes = covering_centres(
+        sample, max(LANDMARKS, int(LANDMARKS_PER_RANK * rank)), LANDMARK_ROUNDS, rng
+    )
     centres, sizes = centres[sizes > 0], sizes[sizes > 0]
     second = min(2, len(centres))  # the nearest landmark may be the row itself
-    usual = np.sqrt(nearest(evenly(sample, 4 * BANDWIDTH_ROWS), centres, second, rng)[1][:, -1])
+    usual = np.sqrt(nearest(evenly(sample, FENCE_ROWS), centres, second, rng)[1][:, -1])
     reach = fence(usual, ISOLATED)
     apart = np.sqrt(nearest(centres, centres, min(COMPANY, len(centres)), rng)[1][:, -1])
     kept = (sizes >= COMPANY) | (apart <= reach)

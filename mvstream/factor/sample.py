@@ -13,6 +13,8 @@ SAMPLE_ROWS = 8192
 """Enough for the Gram matrix of two kernels, and for 16 rows of a group of 0.2%."""
 SAMPLE_VALUES = 12_000_000
 """A wide view gives fewer rows, so that its sample stays near 100 MB at the most."""
+NEEDED_SHARE = 0.25
+"""The sample has this share of known instances if it can, since they link the view to the past."""
 FEWEST_ROWS = 512
 """However wide the view is, fewer rows would not span a kernel."""
 
@@ -47,9 +49,13 @@ def draw_sample(view: View, rng: np.random.Generator, needed: Mask | None = None
         raise BadInputError(f"{view.name}: every value is NaN; check the program that wrote it")
     size = int(np.clip(SAMPLE_VALUES // width, FEWEST_ROWS, SAMPLE_ROWS))
     rows = present[sample_indices(len(present), size, rng)]
-    if needed is not None and len(rows) < len(present) and needed[rows].sum() < size // 4:
+    if (
+        needed is not None
+        and len(rows) < len(present)
+        and needed[rows].sum() < int(NEEDED_SHARE * size)
+    ):
         wanted = present[needed[present]]
-        rows = np.union1d(rows, wanted[sample_indices(len(wanted), size // 4, rng)])
+        rows = np.union1d(rows, wanted[sample_indices(len(wanted), int(NEEDED_SHARE * size), rng)])
     return Sample(rows, take_rows(matrix, rows))
 
 

@@ -11,9 +11,14 @@ from mvstream.numerics.neighbours import nearest, nearest_others
 
 SCALE_NEIGHBOUR = 7
 """The neighbour whose distance is a row's local scale, after Zelnik-Manor and Perona (2004)."""
+WIDEST_SCALE, SHARPNESS = 2, 2
+"""σ is at most the first times that distance. In a sharp graph, σ² is its square over the
+second."""
 LEAST_SCALE = 0.25
 """No distance counts as less than this share of the median scale. Near-copies would otherwise be
 cut off from their surroundings, and outweigh as many ordinary rows."""
+COPY_WEIGHT = 0.5
+"""Of an edge between copies of one row: a little more than an ordinary edge has."""
 FAINTEST = 12.0
 """No weight is under e to the minus this, so that every row stays linked."""
 ROUNDING = 1e-6
@@ -47,11 +52,14 @@ def neighbour_graph(
     """
     n = len(points)
     loops = np.flatnonzero(mass > 1)
-    p, q, weight = loops, loops, mass[loops] * np.minimum(mass[loops] - 1, k) / 4
+    p, q, weight = loops, loops, mass[loops] * np.minimum(mass[loops] - 1, k) * COPY_WEIGHT / 2
     if n > 1:
         index, squares = nearest_others(points, min(k, n - 1), rng)
         near = squares[:, min(SCALE_NEIGHBOUR, index.shape[1], max(n // 4, 1)) - 1]
-        sigma = np.sqrt((near / 2 if sharp else np.minimum(squares[:, -1], 4 * near)) + ROUNDING)
+        sigma = np.sqrt(
+            (near / SHARPNESS if sharp else np.minimum(squares[:, -1], WIDEST_SCALE**2 * near))
+            + ROUNDING
+        )
         least = LEAST_SCALE * np.sort(sigma)[n // 2]
         sigma, squares = np.maximum(sigma, least), np.maximum(squares, least**2)
         weights = np.exp(-np.minimum(squares / (sigma[:, None] * sigma[index]), FAINTEST))

@@ -17,6 +17,7 @@ from mvstream.graph.build import (
 from mvstream.graph.graph import Graph
 from mvstream.graph.refine import diffuse
 from mvstream.numerics.blocks import Floats, Ints, parallel, sample_indices
+from mvstream.numerics.neighbours import REACH
 
 Coordinates: TypeAlias = Callable[[Ints | slice], Floats]
 """Gives the points of the rows asked for, so that those of all rows are never held at once."""
@@ -55,7 +56,7 @@ class Nodes:
     anchored: bool = False
     typical: float = 0.0
     """The usual squared distance from a row to its nearest anchor."""
-    reach: int = 2000
+    reach: int = REACH
     """About how many nodes a row is compared with."""
 
     def links(self, x: Floats) -> tuple[Ints, Floats]:

@@ -10,6 +10,9 @@ from mvstream.numerics.blocks import Floats, fill_rows, inner, product, sample_i
 
 NEGLIGIBLE = 1e-5
 """Eigenvalues under this share of the largest are float32 rounding."""
+SINGULAR, WELL_CONDITIONED = 1e-6, 1e-2
+"""Ratios of a Gram matrix's least eigenvalue to its largest: below the first, float32 cannot
+resolve it, and below the second, one pass leaves the columns only roughly orthonormal."""
 AXES_ROWS = 10_000
 """Enough rows for the principal axes of a few hundred columns."""
 SPARE_AXES = 16
@@ -59,10 +62,10 @@ def joint_product(factors: Sequence[Floats], small: Floats) -> Floats:
 def orthonormalise(x: Floats) -> Floats:
     """The nearest matrix with orthonormal columns, X (XᵀX)^-½."""
     values, vectors = np.linalg.eigh(inner(x, x))
-    if values[0] <= 1e-6 * values[-1]:  # beyond a float32 Gram matrix
+    if values[0] <= SINGULAR * values[-1]:
         return np.linalg.qr(x)[0]
     x = product(x, vectors / np.sqrt(values) @ vectors.T)
-    return x if values[0] > 1e-2 * values[-1] else orthonormalise(x)
+    return x if values[0] > WELL_CONDITIONED * values[-1] else orthonormalise(x)
 
 
 def principal_axes(x: Any, rank: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:

@@ -12,23 +12,37 @@ from mvstream.numerics.blocks import (
 )
 from mvstream.numerics.kmeans import lloyd, nearest_centre
 
-MOST_CENTRES = 1500
+REACH = 2000
+"""The points that a query is compared with. They hold nearly all of its true neighbours."""
+EXACT_REACHES = 3
+"""Up to this many times the reach, comparing with every point is faster than making cells."""
+CELLS_IN_REACH = 8
+"""A query's reach spans this many cells, so that one on a cell's edge still sees its neighbours."""
+ROWS_PER_CELL, ROWS_PER_FURTHER_CELL, PLENTY_OF_ROWS = 20, 5, 20_000
+"""The sample that places the cells has the first for each, and past the last only the second."""
+CELL_ROUNDS = 4
+"""Rounds of k-means. Cells need only be roughly even."""
+MOST_REACHES = 4
+"""No query is compared with more than this many times the reach, however full its cell is."""
+MOST_CENTRES, CENTRE_REACH = 1500, 500
+"""More centres than the first are themselves searched by cells, with the second as the reach."""
 
 
 def nearest(
-    queries: Floats, points: Floats, k: int, rng: np.random.Generator, reach: int = 2000
+    queries: Floats, points: Floats, k: int, rng: np.random.Generator, reach: int = REACH
 ) -> tuple[Ints, Floats]:
     """Each query's k nearest points and their squared distances, nearest first, (len(queries), k).
 
-    Both inputs are float32. If there are over 3 × `reach` points, a query is compared with only
+    Both inputs are float32. If there are many times `reach` points, a query is compared with only
     about `reach` of them: those in the cells around its own.
     """
     reach = max(reach, k)
-    if len(points) <= 3 * reach:
+    if len(points) <= EXACT_REACHES * reach:
         return _exact(queries, points, k)
-    count = min(8 * len(points) // reach, len(points))
-    sample = points[sample_indices(len(points), min(20 * count, 20_000 + 5 * count), rng)]
-    centres, _ = lloyd(sample, sample[sample_indices(len(sample), count, rng)], 4)
+    count = min(CELLS_IN_REACH * len(points) // reach, len(points))
+    size = min(ROWS_PER_CELL * count, PLENTY_OF_ROWS + ROWS_PER_FURTHER_CELL * count)
+    sample = points[sample_indices(len(points), size, rng)]
+    centres, _ = lloyd(sample, sample[sample_indices(len(sample), count, rng)], CELL_ROUNDS)
     members = _members(points, centres, rng)
     askers = members if queries is points else _members(queries, centres, rng)
     sizes = np.array([len(cell) for cell in members])
@@ -38,7 +52,9 @@ def nearest(
     def search(cell: int) -> None:
         around = np.argsort(squared_norms(centres - centres[cell]), kind="stable")
         enough = np.searchsorted(np.cumsum(sizes[around]), reach) + 1
-        candidates = np.concatenate([members[other] for other in around[:enough]])[: 4 * reach]
+        candidates = np.concatenate([members[other] for other in around[:enough]])[
+            : MOST_REACHES * reach
+        ]
         rows = askers[cell]
         found, distance[rows] = _exact(queries[rows], points[candidates], k)
         index[rows] = candidates[found]
@@ -48,7 +64,7 @@ def nearest(
 
 
 def nearest_others(
-    points: Floats, k: int, rng: np.random.Generator, reach: int = 2000
+    points: Floats, k: int, rng: np.random.Generator, reach: int = REACH
 ) -> tuple[Ints, Floats]:
     """As `nearest`, for each point among the others."""
     index, distance = nearest(points, points, k + 1, rng, reach)
@@ -76,7 +92,9 @@ def _members(x: Floats, centres: Floats, rng: np.random.Generator) -> list[Ints]
     """The rows in each cell. Many centres are themselves searched by cells."""
     count = len(centres)
     many = count > MOST_CENTRES
-    cells = nearest(x, centres, 1, rng, 500)[0][:, 0] if many else nearest_centre(x, centres)
+    cells = (
+        nearest(x, centres, 1, rng, CENTRE_REACH)[0][:, 0] if many else nearest_centre(x, centres)
+    )
     order = np.argsort(cells.astype(np.min_scalar_type(count)), kind="stable")
     return np.split(order, np.cumsum(np.bincount(cells, minlength=count))[:-1])
 

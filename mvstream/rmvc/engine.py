@@ -23,7 +23,7 @@ from mvstream.rmvc.settings import Settings
 from mvstream.rmvc.solver import Solution, kernel_rows, minimise
 from mvstream.view import View
 
-COPY_WEIGHT = 0.25
+TIE_WEIGHT = 0.25
 """Of the edge that ties a row to the first that it is a copy of: about an ordinary edge's."""
 
 
@@ -121,7 +121,7 @@ def _between_rows(edges: Edges, distinct: Ints, node: Ints) -> Edges:
     return Edges(
         np.concatenate([distinct[edges.p[links]], distinct[node[copies]]], dtype=np.int32),
         np.concatenate([distinct[edges.q[links]], copies], dtype=np.int32),
-        np.concatenate([edges.weight[links], np.full(len(copies), COPY_WEIGHT)], dtype=np.float32),
+        np.concatenate([edges.weight[links], np.full(len(copies), TIE_WEIGHT)], dtype=np.float32),
     )
 
 
