@@ -30,6 +30,9 @@ cost."""
 DEARER = 2.0
 """A partition whose cut is this many times the cheapest one's goes through a cluster, not round
 it."""
+AS_CHEAP = 1.15
+"""Ward's merge ignores the edges and likes even sizes, so its cut must be within this of the
+cheapest."""
 FREE_CUT = 0.01
 """A cut of this share of a cluster's edges is as good as none."""
 SMALL = 0.25
@@ -71,13 +74,14 @@ def partition(nodes: Nodes, pieces: Pieces, c: int) -> Ints:
     if not enough:  # the rotations left pieces empty, as they can when rows nearly coincide
         enough = [keep_largest(graph, merge_tree(graph.edges, len(graph.mass)).cut(c), c)]
     merged = [merge_pieces(graph, cut, c) for cut in enough[: 1 if c > MOST_SPECTRAL else None]]
+    cuts = [FREE_CUT + normalised_cut(graph, labels) for labels in merged]
+    merged = [each for each, cut in zip(merged, cuts, strict=True) if cut <= DEARER * min(cuts)]
     if c <= MOST_SPECTRAL:
-        merged.append(merge_by_ward(graph, enough[-1], c))
-    cuts = FREE_CUT + np.array([normalised_cut(graph, labels) for labels in merged])
-    cheap = parallel(
-        partial(refine, graph), [merged[at] for at in np.flatnonzero(cuts <= DEARER * cuts.min())]
-    )
-    best = tidied(graph, max(cheap, key=lambda labels: likelihood(graph, labels)))
+        ward = merge_by_ward(graph, enough[-1], c)
+        if normalised_cut(graph, ward) <= AS_CHEAP * min(cuts):
+            merged.append(ward)
+    refined = parallel(partial(refine, graph), merged)
+    best = tidied(graph, max(refined, key=lambda labels: likelihood(graph, labels)))
     rivals = [best, *_without_small_clusters(nodes, best, enough[-1])]
     return max(rivals, key=lambda labels: likelihood(graph, labels))
 

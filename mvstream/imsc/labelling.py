@@ -93,6 +93,8 @@ def label_nodes(
             carried = tidied(graph, np.where(seams.minor & (carried == hosts[0]), label, freed))
             carried = compact(carried)
             return _labelled(carried, pieces, find_seams(nodes, carried, finest, fresh))
+        if in_force.may_grow:  # once the count is free and settled, only events change the clusters
+            return _labelled(carried, pieces, seams)
     found = partition(nodes, pieces, c)
     if carried is not None and likelihood(graph, found) < likelihood(graph, carried) + LOYALTY / c:
         return _labelled(carried, pieces, seams)

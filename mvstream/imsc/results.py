@@ -19,6 +19,8 @@ FULL_EVIDENCE = 4.0
 """Confidence grows as the root of an instance's evidence, up to this or the usual amount."""
 RENEWED_SHARE = 0.2
 """A cluster that gains or loses this share of its settled members at once is another shape."""
+YOUNG_VIEWS = 5
+"""A new cluster has no usual width for so many views: it sharpens as its evidence grows."""
 MISFIT_CONFIDENCE = 0.25
 """The share of their confidence that members of a misfit group keep."""
 
@@ -67,13 +69,16 @@ def conclude(
     # Newcomers may be a new group, so they revive an unmeasured cluster only by staying in it.
     ended = (roster.held > 0) & ~roster.alive
     living = np.bincount(labels[state.living & ~(ended[labels] & (labels != old))], minlength=count)
-    roster = next_roster(roster, held, living, widths, renewed, misfit)
     changed = labels != old
+    since = np.where(changed, np.int32(state.views), padded(before.since, n) if before else old)
+    recent = np.bincount(labels[shaping], since[shaping] > state.views - YOUNG_VIEWS, count)
+    widths[(recent > held / 2) & np.isnan(roster.width)] = np.nan
+    roster = next_roster(roster, held, living, widths, renewed, misfit)
     clustering = Clustering(
         embedding=_embedding(found.values, placed),
         labels=labels,
         confidence=confidence,
-        since=np.where(changed, np.int32(state.views), padded(before.since, n) if before else old),
+        since=since,
         previous=np.where(changed, old, padded(before.previous, n) if before else old),
         roster=roster,
         view=state.views,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvstream.graph.nodes import Nodes
-from mvstream.graph.partition import halves
+from mvstream.graph.partition import compact, halves
 from mvstream.graph.valley import examine_split
 from mvstream.imsc.numbering import overlaps
 from mvstream.imsc.population import padded
@@ -25,6 +25,8 @@ WIDER = 1.5
 be."""
 SMALLEST_GROUP = 8
 """Fewer rows that stand apart are outliers."""
+NEARLY_ALL = 0.8
+"""A piece of a cluster is made of arrivals if this share of it is new or has changed."""
 EVEN = 0.25
 """A split of settled instances is news only if one half is at least this share of the other."""
 REMOTE = 0.7
@@ -39,10 +41,11 @@ CLEAR_SHARE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Seams:
-    """The weakest split of each cluster. All but `minor` are by cluster."""
+    """Each cluster's split between arrivals and the rest, or else its weakest. All but `minor` are
+    by cluster."""
 
     minor: Mask
-    """The nodes in the smaller half of their cluster."""
+    """The nodes in that half of their cluster which is made of arrivals, or else is the smaller."""
     distance: Floats
     """Between its halves, if a valley sets them apart; else 0."""
     width: Floats
@@ -63,7 +66,10 @@ class Seams:
 
 def find_seams(nodes: Nodes, labels: Ints, pieces: Ints, fresh: Mask) -> Seams:
     """Examine each cluster of the nodes. `fresh` marks the rows that are new or have changed."""
-    count, split = int(labels.max()) + 1, halves(nodes.graph, labels, pieces)
+    count = int(labels.max()) + 1
+    arrivals = _arrivals(nodes, labels, pieces, fresh)
+    hosts = np.bincount(labels, arrivals, count) > 0
+    split = np.where(hosts[labels], 2 * labels + arrivals, halves(nodes.graph, labels, pieces))
     distance, width = np.zeros((2, count), np.float32)
     of_rows = split[nodes.node]
     sizes = np.bincount(of_rows, minlength=2 * count)
@@ -84,6 +90,17 @@ def find_seams(nodes: Nodes, labels: Ints, pieces: Ints, fresh: Mask) -> Seams:
         arrived=freshness[1::2] - freshness[::2] > CLEAR_SHARE,
         remote=distance > REMOTE * np.sqrt(others),
     )
+
+
+def _arrivals(nodes: Nodes, labels: Ints, pieces: Ints, fresh: Mask) -> Mask:
+    """The nodes in pieces that are nearly all fresh, in a cluster whose other rows are not."""
+    cells = compact(labels * (pieces.max() + 1) + pieces)
+    sizes = np.bincount(cells[nodes.node], minlength=cells.max() + 1)
+    fresh_rows = np.bincount(cells[nodes.node], fresh, len(sizes))
+    found = ((fresh_rows > NEARLY_ALL * sizes) & (sizes >= SMALLEST_GROUP))[cells]
+    rest = nodes.node[~found[nodes.node]]
+    settled = np.bincount(labels[rest], 1 - 2 * fresh[~found[nodes.node]], labels.max() + 1) > 0
+    return found & settled[labels]
 
 
 def shaping(state: State, labels: Ints, roster: Roster) -> tuple[Mask, Mask]:
