@@ -47,7 +47,7 @@ def cluster(state: State) -> tuple[State, Outcome]:
     if start.continues:
         labels = node_labels(nodes, start.labels)
         may_grow = settings.clusters is None and not start.open_votes
-        in_force = InForce(labels, start.roster.width, unmeasured, may_grow)
+        in_force = InForce(labels, start.roster.width, unmeasured, may_grow, consensus.kernel.views)
     last_y = _last_embedding(state, start, consensus, nodes)
     labelled = label_nodes(
         nodes, start.clusters, in_force, consensus.fresh(nodes.rows), last_y, settings, rng

@@ -14,9 +14,12 @@ from mvstream.imsc.smoothing import smoothed_embedding
 from mvstream.numerics.blocks import Floats, Ints, Mask
 from mvstream.numerics.lowrank import orthonormalise
 
-LOYALTY = 0.15
+LOYALTY = 0.12
 """Over c, the log-likelihood by which a fresh partition must beat the one in force. Without it,
 labels would flit between partitions that are as good as each other."""
+MATURE_VIEWS = 14
+"""Loyalty grows as the square of the views up to this many, or a partition from the first few would
+outlast better ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,8 @@ class InForce:
     """By number."""
     may_grow: bool
     """Whether a new group may become one more cluster."""
+    views: int
+    """How many views the labels rest on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +101,8 @@ def label_nodes(
         if in_force.may_grow:  # once the count is free and settled, only events change the clusters
             return _labelled(carried, pieces, seams)
     found = partition(nodes, pieces, c)
-    if carried is not None and likelihood(graph, found) < likelihood(graph, carried) + LOYALTY / c:
+    lead = LOYALTY / c * min(in_force.views / MATURE_VIEWS, 1) ** 2 if in_force else 0
+    if carried is not None and likelihood(graph, found) < likelihood(graph, carried) + lead:
         return _labelled(carried, pieces, seams)
     return _labelled(found, pieces, find_seams(nodes, found, finest, fresh))
 
