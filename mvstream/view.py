@@ -58,6 +58,11 @@ class Refusal:
     error: BadInputError
 
 
+def is_sparse(data: Any) -> bool:
+    """Tell a scipy sparse matrix without importing scipy."""
+    return hasattr(data, "tocsr")
+
+
 def public_ids(ids: Ids) -> NDArray[Any]:
     """A copy as users expect it: integers, or text."""
     return np.strings.decode(ids, "utf-8") if ids.dtype.kind == "S" else ids.copy()

@@ -7,7 +7,7 @@ import numpy as np
 from mvstream.explain.memory import Sample
 from mvstream.explain.rows import Rows
 from mvstream.factor.fit import fit_map
-from mvstream.factor.sparse import is_sparse
+from mvstream.factor.sparse import is_mostly_zero
 from mvstream.imsc.state import State
 from mvstream.numerics.blocks import Floats, unit_rows
 
@@ -32,7 +32,7 @@ def fitted_map(sample: Sample, state: State) -> Callable[[Rows], Floats] | None:
     )
     if found is None:
         return None
-    if not is_sparse(sample.rows):
+    if not is_mostly_zero(sample.rows):
         return found.transform
     kept = max(SPARSE_DIRECTIONS, SPARSE_DIRECTIONS_A_CLUSTER * count)
     # A new row is shorter in the map than the rows that it was fitted on, so only angles count.

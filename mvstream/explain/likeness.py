@@ -6,10 +6,10 @@ import numpy as np
 
 from mvstream.explain.memory import Feed
 from mvstream.explain.recognition import COMPARED_COLUMNS, COMPARED_ROWS
-from mvstream.explain.rows import Rows, centre_and_spread, dense_columns, is_sparse
-from mvstream.explain.sampling import spaced
-from mvstream.numerics.blocks import Ints
+from mvstream.explain.rows import Rows, centre_and_spread, dense_columns
+from mvstream.numerics.blocks import Ints, spaced
 from mvstream.numerics.neighbours import nearest
+from mvstream.view import is_sparse
 
 MOSTLY_ZERO = 0.2
 """Rows with under this share filled are known better by which columns they fill than by values."""

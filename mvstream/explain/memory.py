@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.explain.members import UNLABELLED, Members
-from mvstream.explain.rows import Rows, csr, is_sparse, narrowest
+from mvstream.explain.rows import Rows, csr, narrowest
 from mvstream.numerics.blocks import Ints
-from mvstream.view import Ids, View
+from mvstream.view import Ids, View, is_sparse
 
 MOST_FEEDS = 12
 """Each feed adds about 5 ms to the reading and writing of a checkpoint."""

@@ -12,20 +12,12 @@ from mvstream.explain.coordinates import fitted_map
 from mvstream.explain.likeness import likest
 from mvstream.explain.members import Members
 from mvstream.explain.memory import Columns, Feed, Memory, Sample
-from mvstream.explain.rows import (
-    Rows,
-    computable,
-    gather,
-    is_sparse,
-    measured,
-    stored_as,
-    with_columns,
-)
-from mvstream.explain.sampling import spaced, thinned
+from mvstream.explain.rows import Rows, computable, gather, measured, stored_as, with_columns
+from mvstream.explain.sampling import thinned
 from mvstream.explain.voting import delegated, fit_vote
 from mvstream.imsc.state import State
-from mvstream.numerics.blocks import Ints, map_blocks
-from mvstream.view import Ids, View
+from mvstream.numerics.blocks import Ints, map_blocks, spaced
+from mvstream.view import Ids, View, is_sparse
 
 MOST_VOTED_ROWS = 20_000
 """For more rows than this, a vote on each would take longer than an update."""

@@ -13,15 +13,14 @@ from mvstream.explain.rows import (
     centre_and_spread,
     dense_columns,
     gather,
-    is_sparse,
     quantiles,
     stored_as,
     with_columns,
 )
-from mvstream.explain.sampling import spaced, thinned
-from mvstream.numerics.blocks import Floats, Ints
+from mvstream.explain.sampling import thinned
+from mvstream.numerics.blocks import Floats, Ints, spaced
 from mvstream.numerics.kmeans import group_sums
-from mvstream.view import View
+from mvstream.view import View, is_sparse
 
 COMPARED_ROWS, COMPARED_COLUMNS = 1024, 64
 """Two samples without names are compared on a block of this size, in about a millisecond."""

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mvstream.numerics.blocks import Floats, Ints, Mask, parallel, row_blocks
-from mvstream.view import Matrix
+from mvstream.view import Matrix, is_sparse
 
 Rows: TypeAlias = Any
 """A numpy array or a CSR array."""
@@ -15,10 +15,6 @@ LEAST_KEPT_DETAIL = 1e-4
 """float32 will do for a column if it rounds values by less than this share of their range."""
 _TAIL, _TAILS_APART = 0.1, 2.563
 """A normal distribution's 10% and 90% quantiles are this many deviations apart."""
-
-
-def is_sparse(rows: Rows) -> bool:
-    return hasattr(rows, "tocsr")
 
 
 def csr(*parts: Any, **options: Any) -> Rows:

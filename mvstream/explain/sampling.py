@@ -11,9 +11,9 @@ import numpy as np
 
 from mvstream.explain.members import Members, hashes
 from mvstream.explain.memory import FEED_BYTES, Columns, Sample
-from mvstream.explain.rows import gather, is_sparse, measured, stacked, with_columns
-from mvstream.numerics.blocks import Ints
-from mvstream.view import Ids, Matrix, View
+from mvstream.explain.rows import gather, measured, stacked, with_columns
+from mvstream.numerics.blocks import Ints, spaced
+from mvstream.view import Ids, Matrix, View, is_sparse
 
 MOST_ROWS = 8192
 MOST_CANDIDATES = 8 * MOST_ROWS
@@ -52,11 +52,6 @@ def thinned(view: View) -> View:
     categories = view.categories and view.categories[::step]
     matrix = _Strided(view.matrix, step)
     return replace(view, matrix=matrix, columns=names[::step], categories=categories)
-
-
-def spaced(count: int, most: int) -> Ints:
-    """At most `most` of range(count), evenly spaced."""
-    return np.linspace(0, count - 1, min(count, most)).astype(int)
 
 
 def draw(view: View, members: Members) -> tuple[Sample, int]:

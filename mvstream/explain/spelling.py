@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mvstream.errors import BadInputError
 from mvstream.explain.alerts import Alert
 from mvstream.explain.members import Index
-from mvstream.explain.sampling import spaced
+from mvstream.numerics.blocks import spaced
 from mvstream.view import Ids, View
 
 CHECKED_IDS = 2048

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mvstream.explain.sampling import spaced
-from mvstream.numerics.blocks import Floats, Ints, squared_norms
+from mvstream.numerics.blocks import Floats, Ints, spaced, squared_norms
 from mvstream.numerics.kmeans import lloyd, nearest_centre
 from mvstream.numerics.neighbours import nearest
 

@@ -112,7 +112,7 @@ def fit_dense(
 
     "plain" only standardises. "raw" keeps the proportions of distances: all columns get one factor.
     """
-    raw = evenly(as_array(sample), max(MOMENT_VALUES // sample.shape[1], SHAPE_ROWS))
+    raw = as_array(evenly(sample, max(MOMENT_VALUES // sample.shape[1], SHAPE_ROWS)))
     if len(raw) < sample.shape[0] and not _varying(raw).any():  # the rows that differ are rare
         raw = as_array(sample)
     x = raw.astype(np.float64)

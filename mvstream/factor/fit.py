@@ -18,7 +18,7 @@ from mvstream.factor.kernels import (
 )
 from mvstream.factor.outliers import fence
 from mvstream.factor.scaled import as_array
-from mvstream.factor.sparse import SparseScaling, fit_sparse, is_sparse
+from mvstream.factor.sparse import SparseScaling, fit_sparse, is_mostly_zero
 from mvstream.numerics.blocks import Floats, Ints, Mask, evenly
 
 Values = Literal["auto", "plain", "counts", "sparse", "links"]
@@ -149,7 +149,9 @@ def fit_scaling(
     raw: bool = False,
 ) -> DenseScaling | SparseScaling | None:
     """The scaling that suits these raw rows, or that `values` asks for."""
-    if values in ("sparse", "links") or (values == "auto" and not categories and is_sparse(rows)):
+    if values in ("sparse", "links") or (
+        values == "auto" and not categories and is_mostly_zero(rows)
+    ):
         return fit_sparse(rows, raw)
     kind: Kind = "raw" if raw else "plain" if values == "plain" else "auto"
     kind = "counts" if values == "counts" and not raw else kind

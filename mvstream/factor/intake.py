@@ -9,7 +9,7 @@ from mvstream.factor.dense import DenseScaling
 from mvstream.factor.fit import Kernel, Reading, Values, ViewMap, fit_map, fit_scaling, joined
 from mvstream.factor.links import as_neighbourhoods, links_of
 from mvstream.factor.sample import Sample, draw_sample, row_width
-from mvstream.factor.sparse import SparseScaling, as_csr, is_sparse
+from mvstream.factor.sparse import SparseScaling, as_csr, is_mostly_zero
 from mvstream.numerics.blocks import Mask, map_blocks
 from mvstream.view import View
 
@@ -63,7 +63,7 @@ def fit_view(
     if kernel == "prepared" and (links := _links(view, values)) is not None:
         view, values = as_neighbourhoods(view, links), "links"
         sample = draw_sample(view, rng, needed)
-    if values in ("auto", "sparse") and not view.categories and is_sparse(sample.values):
+    if values in ("auto", "sparse") and not view.categories and is_mostly_zero(sample.values):
         sample = replace(sample, values=as_csr(sample.values))  # once, not at every use
     view_map = fit_map(sample.values, rank, rng, view.categories, values, kernel)
     if view_map is None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mvstream.factor.sparse import is_sparse
+from mvstream.factor.sparse import is_mostly_zero
 from mvstream.view import View
 
 CLOSURE = 3.0
@@ -29,7 +29,7 @@ def links_of(view: View, forced: bool = False) -> Any:
     n, d = matrix.shape
     if n != d or not (hasattr(matrix, "nnz") or n * d <= MOST_CELLS):
         return None
-    if not forced and not is_sparse(matrix[:PROBES]):
+    if not forced and not is_mostly_zero(matrix[:PROBES]):
         return None
     from scipy.sparse import csr_array
 

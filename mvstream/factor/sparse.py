@@ -49,7 +49,7 @@ class SparseScaling:
         return Scaled(weighted[:, 1:], gaps, present & ~blank, blank, size)
 
 
-def is_sparse(sample: Any) -> bool:
+def is_mostly_zero(sample: Any) -> bool:
     """Whether rows like these are wide and mostly zero, however they are stored."""
     if sample.shape[1] < SPARSE_COLUMNS:
         return False

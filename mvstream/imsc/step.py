@@ -49,8 +49,6 @@ class Passed:
     measured: Mask
     blank: Mask
     outlier_score: Floats
-    changed: Ints
-    """The instances whose past was dropped."""
     filled_cells: int
 
 
@@ -121,7 +119,7 @@ def apply_step(
         newest=number,
         suspects=suspects,
     )
-    return Passed(after, measured, blank, scores, changed.rows, sum(gaps))
+    return Passed(after, measured, blank, scores, sum(gaps))
 
 
 def _odds(expectation: Expectation | None, scores: Floats, rows: Ints, factor: Floats) -> Floats:

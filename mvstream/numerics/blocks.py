@@ -127,20 +127,16 @@ def unit_rows(x: Floats) -> Floats:
     return x / np.maximum(np.sqrt(squared_norms(x)), 1e-20)[:, None]
 
 
-def scatter(values: NDArray[Any], places: Ints, n: int, fill: int = 0) -> NDArray[Any]:
-    """n rows, with `values` at `places` and `fill` elsewhere. It may be `values` itself."""
-    if np.array_equal(places, np.arange(n)):
-        return values
-    out = np.full((n, *values.shape[1:]), fill, values.dtype)
-    out[places] = values
-    return out
-
-
 def sample_indices(n: int, size: int, rng: np.random.Generator) -> Ints:
     """At most `size` of range(n), drawn without replacement, rising."""
     return np.arange(n) if n <= size else np.sort(rng.choice(n, size, replace=False))
 
 
+def spaced(count: int, most: int) -> Ints:
+    """At most `most` of range(count), evenly spaced."""
+    return np.linspace(0, count - 1, min(count, most)).astype(np.intp)
+
+
 def evenly(x: Any, count: int) -> Any:
     """At most `count` rows of x, evenly spaced."""
-    return x if x.shape[0] <= count else x[np.linspace(0, x.shape[0] - 1, count).astype(np.intp)]
+    return x if x.shape[0] <= count else x[spaced(x.shape[0], count)]

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from xxhash import xxh3_128, xxh3_128_digest, xxh3_128_hexdigest
 
 from mvstream.numerics.blocks import map_blocks, parallel
-from mvstream.view import View
+from mvstream.view import View, is_sparse
 from mvstream.views import row_hash
-from mvstream.views.matrices import is_sparse
 
 BLOCK_CELLS = 2**18
 MIN_BLOCK_ROWS = 16

@@ -8,14 +8,9 @@ import numpy as np
 
 from mvstream import limits
 from mvstream.errors import BadInputError
-from mvstream.view import Ids, Matrix, View
+from mvstream.view import Ids, Matrix, View, is_sparse
 
 REAL_KINDS = "biuf"
-
-
-def is_sparse(data: Any) -> bool:
-    """Tell a scipy sparse matrix without importing scipy."""
-    return hasattr(data, "tocsr")
 
 
 def shape_text(shape: tuple[int, ...]) -> str:

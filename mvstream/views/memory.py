@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from mvstream.errors import BadInputError
-from mvstream.view import View
+from mvstream.view import View, is_sparse
 from mvstream.views.catalog import Request, described
 from mvstream.views.ids import canonical_ids
-from mvstream.views.matrices import REAL_KINDS, checked_view, column_names, is_sparse
+from mvstream.views.matrices import REAL_KINDS, checked_view, column_names
 from mvstream.views.options import ReadOptions
 
 

@@ -8,9 +8,10 @@ from typing import Any
 import h5py
 import numpy as np
 
+from mvstream.view import is_sparse
 from mvstream.views.catalog import Catalog, Entry, keyed, loaded, refused
 from mvstream.views.formats import hdf5
-from mvstream.views.matrices import check_declared_size, is_sparse
+from mvstream.views.matrices import check_declared_size
 from mvstream.views.source import Source
 
 _OBJECT = "is a MATLAB object, such as a table or a string; save it as a matrix or a cellstr"
