@@ -1,22 +1,21 @@
 """Take in the views one at a time, and match their rows to instances."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from mvstream.errors import BadInputError, TooFewInstancesError
-from mvstream.factor.fit import Reading, joined
-from mvstream.factor.intake import fit_view
-from mvstream.numerics.blocks import map_blocks
+from mvstream.factor.intake import Reader, fit_view
+from mvstream.numerics.blocks import Ints, map_blocks
 from mvstream.numerics.instances import match_instances
 from mvstream.numerics.stopwatch import Stopwatch
-from mvstream.rmvc.joint import Joint, join
+from mvstream.rmvc.joint import Factor, Joint, join
 from mvstream.rmvc.settings import Settings
 from mvstream.view import Ids, View, view_notes
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Batch:
     """All that is kept of the views."""
 
@@ -41,33 +40,60 @@ def gather(
     ids: Ids = np.zeros(0, np.int64)
     named, filled = False, 0
     names: list[str] = []
-    readings: list[Reading] = []
+    factors: list[Factor] = []
     warnings, varying, places = [], [], []
     for view in views:
         watch.lap("read")
         ids, rows = match_instances(ids, named, view)
-        own = np.random.default_rng([settings.seed, len(readings), 1])
+        own = np.random.default_rng([settings.seed, len(factors), 1])
         fitted = fit_view(view, settings.rank, settings.values, settings.kernel, own)
         notes = [*view_notes(view, named, constant=fitted.reader is None), *fitted.notes]
         if reader := fitted.reader:
-            width = max(reader.width, 2 * settings.rank)
-            readings.append(joined(map_blocks(reader.__getitem__, len(rows), width)))
+            factor, gaps = _read(reader, settings.rank)
+            factors.append(factor)
             varying.append(len(names))
             places.append(rows)
-            filled += int(readings[-1].gaps.sum())
+            filled += gaps
         warnings += [f"{view.name}: {note}" for note in notes]
         names.append(view.name)
         named = named or view.ids is not None
         watch.lap("factor")
     if not names:
         raise BadInputError("there is no view to cluster; give at least one")
-    if not readings:
+    if not factors:
         raise TooFewInstancesError(
             f"{_title(tuple(names))}: every column is constant, so no instances can be told apart; "
             "give a view that varies"
         )
-    joint = join(readings, places, len(ids), settings.kernel == "prepared", rng)
+    for v, rows in enumerate(places):  # one at a time, so that only one is held twice
+        factors[v] = _by_instance(factors[v], rows, len(ids))
+    joint = join(factors, settings.kernel == "prepared", rng)
     return Batch(ids, tuple(names), varying, joint, filled, tuple(warnings))
+
+
+def _read(reader: Reader, rank: int) -> tuple[Factor, int]:
+    """All of a view's rows through its map, and the number of cells that were filled."""
+    n, like = reader.view.matrix.shape[0], reader.sampled
+    kept = {spec.name: getattr(like, spec.name) for spec in fields(Factor)}
+    kept = {name: np.empty((n, *each.shape[1:]), each.dtype) for name, each in kept.items()}
+
+    def read(rows: slice) -> int:
+        reading = reader[rows]
+        for name, values in kept.items():
+            values[rows] = getattr(reading, name)
+        return int(reading.gaps.sum())
+
+    return Factor(**kept), sum(map_blocks(read, n, max(reader.width, 2 * rank)))
+
+
+def _by_instance(factor: Factor, places: Ints, n: int) -> Factor:
+    """Each row at its place among the n instances. Those that the view lacks are zero."""
+    if np.array_equal(places, np.arange(n)):
+        return factor
+    spread = [np.zeros((n, *each.shape[1:]), each.dtype) for each in vars(factor).values()]
+    for target, values in zip(spread, vars(factor).values(), strict=True):
+        target[places] = values
+    return Factor(*spread)
 
 
 def _title(names: tuple[str, ...]) -> str:

@@ -1,32 +1,40 @@
-"""The views' factors side by side, with absent and gross rows filled from the other views."""
+"""The views' factors for all instances, with absent and gross rows filled from the other views."""
 
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mvstream.factor.fill import FITTING_ROWS, ridge_slopes
-from mvstream.factor.fit import Reading
+from mvstream.factor.fill import ridge_slopes
 from mvstream.factor.outliers import EXPECTATION_ROWS, PREDICTORS, fit_expectation
-from mvstream.numerics.blocks import Floats, Ints, Mask, evenly, fill_rows, product, sample_indices
-from mvstream.numerics.lowrank import AXES_ROWS, principal_axes
+from mvstream.numerics.blocks import Floats, Ints, Mask, evenly, fill_rows, parallel, sample_indices
+from mvstream.numerics.lowrank import principal_axes
 
 NOISE_ROWS = 20_000
 """The rows whose linear scores are kept for the test of noise."""
 FEWEST_WHOLE = 400
 """With this many instances that are in every view, that test leaves the others out."""
+GUIDE_ROWS = 4096
+"""Enough instances for the views' leading joint axes, and to regress one view on those."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """What is kept of a view's `Reading`, for each of its rows or for each instance."""
+
+    h: Floats
+    scores: Floats
+    isolation: Floats
+    measured: Mask
+    blank: Mask
+
+
+@dataclass(frozen=True, eq=False)
 class Joint:
     """For n instances and the m views that are not constant."""
 
-    h: Floats
-    """(n, the sum of the ranks), [H_1 … H_m]."""
-    columns: tuple[slice, ...]
-    """Where each view is in `h`."""
+    factors: tuple[Floats, ...]
+    """H_1 … H_m, each with n rows."""
     present: Mask
     """(n, m)."""
     grossness: Floats
@@ -37,112 +45,125 @@ class Joint:
     """Some instances' linear scores in all views."""
 
 
-def join(
-    readings: list[Reading], places: list[Ints], n: int, screen: bool, rng: np.random.Generator
-) -> Joint:
-    """Put each view's rows at their places. `readings` is emptied, to free memory on the way.
+def join(factors: Sequence[Factor], screen: bool, rng: np.random.Generator) -> Joint:
+    """From each view's rows for all instances. The rows that are filled are overwritten.
 
     With `screen`, gross rows are replaced too, if at least half of their instance's views are not
     gross. Otherwise there is little to replace them from.
     """
-    bounds = np.cumsum([0, *(reading.h.shape[1] for reading in readings)])
-    columns = tuple(slice(int(start), int(stop)) for start, stop in pairwise(bounds))
-    h, blank = np.zeros((n, bounds[-1]), np.float32), np.zeros(n, bool)
-    present = np.zeros((n, len(readings)), bool)
-    grossness, scores = np.zeros(present.shape, np.float32), []
-    for v, rows in enumerate(places):
-        reading = readings.pop(0)
-        h[rows, columns[v]], present[rows, v] = reading.h, reading.measured
-        grossness[rows, v] = reading.isolation * screen
-        blank[rows] |= reading.blank
-        scores.append(np.zeros((n, reading.scores.shape[1]), np.float32))
-        scores[-1][rows] = reading.scores
-
-    if len(columns) > 1:
+    h = tuple(factor.h for factor in factors)
+    # Each view's column is contiguous, which makes sums over the views fast.
+    present = np.array([factor.measured for factor in factors]).T
+    grossness = np.array([factor.isolation * screen for factor in factors]).T
+    if len(factors) > 1 and (screen or not present.all()):
+        guide = _fit_guide(h, present & (grossness <= 1), rng)
         if screen:
-            surprise = _surprise(h, columns, scores, present & (grossness <= 1), rng)
-            grossness = np.maximum(grossness, surprise)
+            grossness = np.maximum(grossness, _surprise(guide, [each.scores for each in factors]))
         gross = grossness > 1
         doubted = gross & (2 * gross.sum(axis=1) <= present.sum(axis=1))[:, None]
-        _fill(h, columns, present & ~doubted, rng)
-    whole = np.flatnonzero(present.all(axis=1))
-    tested = whole if len(whole) >= FEWEST_WHOLE else np.flatnonzero(present.any(axis=1))
-    linear = np.hstack([each[evenly(tested, NOISE_ROWS)] for each in scores])
-    return Joint(h, columns, present, grossness, blank & ~present.any(axis=1), linear)
+        _fill(replace(guide, known=present & ~doubted))
+    whole, seen = np.flatnonzero(present.all(axis=1)), present.any(axis=1)
+    tested = evenly(whole if len(whole) >= FEWEST_WHOLE else np.flatnonzero(seen), NOISE_ROWS)
+    blank = np.any([factor.blank for factor in factors], axis=0) & ~seen
+    return Joint(h, present, grossness, blank, np.hstack([each.scores[tested] for each in factors]))
 
 
-def by_column(values: NDArray[Any], columns: tuple[slice, ...]) -> NDArray[Any]:
-    """A value for each row and view, repeated for each of the view's columns."""
-    return np.repeat(values, [own.stop - own.start for own in columns], axis=1)
+def by_view(stacked: Floats, factors: Sequence[Floats]) -> list[Floats]:
+    """A matrix with a row for each column of [H_1 … H_m], cut into each view's part."""
+    return np.split(stacked, np.cumsum([h.shape[1] for h in factors])[:-1])
 
 
-@dataclass(frozen=True)
-class _Others:
-    """Each instance's place among the leading axes of all views, as any one view's others give
-    it."""
+@dataclass(frozen=True, eq=False)
+class _Guide:
+    """Places an instance among the leading axes of all views, by the rows of it that are known."""
 
-    h: Floats
-    columns: tuple[slice, ...]
+    factors: tuple[Floats, ...]
     known: Mask
-    axes: Floats
+    axes: Sequence[Floats]
+    """Each view's part."""
+
+    def part(self, view: int, rows: Ints | slice) -> Floats:
+        """What one view adds to the place of each of these instances."""
+        part = self.factors[view][rows] @ self.axes[view]
+        part[~self.known[rows, view]] = 0
+        return part
+
+    def others(self, wanted: Sequence[Ints]) -> "_Others":
+        """For the instances in any of these lists."""
+        chosen = np.zeros(len(self.known), bool)
+        chosen[np.concatenate(wanted)] = True
+        rows, width = np.flatnonzero(chosen), self.axes[0].shape[1]
+        total = fill_rows(
+            lambda block: sum(self.part(v, rows[block]) for v in range(len(self.axes))),
+            (len(rows), width),
+            4 * width,
+        )
+        return _Others(self, rows, total)
+
+    def guided(self) -> Mask:
+        """(n, m), whether another view knows the instance."""
+        return self.known.sum(axis=1, keepdims=True) > self.known
+
+
+@dataclass(frozen=True, eq=False)
+class _Others:
+    """Some instances' places by all views, from which any one view can be taken out again."""
+
+    guide: _Guide
+    rows: Ints
     total: Floats
 
-    def without(self, view: int, rows: Ints | slice) -> Floats:
-        own = self.columns[view]
-        return (
-            self.total[rows] - (self.h[rows, own] @ self.axes[own]) * self.known[rows, view, None]
-        )
-
-    def have(self, view: int) -> Mask:
-        """The instances that another view knows."""
-        return self.known.sum(axis=1) > self.known[:, view]
+    def without(self, view: int, rows: Ints) -> Floats:
+        return self.total[np.searchsorted(self.rows, rows)] - self.guide.part(view, rows)
 
 
-def _others(
-    h: Floats, columns: tuple[slice, ...], known: Mask, rank: int, rng: np.random.Generator
-) -> _Others:
-    def masked(rows: Ints | slice) -> Floats:
-        return h[rows] if known[rows].all() else h[rows] * by_column(known[rows], columns)
-
-    axes = principal_axes(masked(sample_indices(len(h), AXES_ROWS, rng)), rank, rng)[2]
-    total = fill_rows(lambda rows: masked(rows) @ axes, (len(h), axes.shape[1]), h.shape[1])
-    return _Others(h, columns, known, axes, total)
+def _fit_guide(factors: tuple[Floats, ...], known: Mask, rng: np.random.Generator) -> _Guide:
+    some = sample_indices(len(known), GUIDE_ROWS, rng)
+    sample = np.hstack([h[some] * known[some, v, None] for v, h in enumerate(factors)])
+    rank = max(PREDICTORS, *(h.shape[1] for h in factors))
+    return _Guide(factors, known, by_view(principal_axes(sample, rank, rng)[2], factors))
 
 
-def _surprise(
-    h: Floats,
-    columns: tuple[slice, ...],
-    scores: list[Floats],
-    known: Mask,
-    rng: np.random.Generator,
-) -> Floats:
+def _surprise(guide: _Guide, scores: Sequence[Floats]) -> Floats:
     """How unlike each row is to what its other views suggest, in each instance's worst view only.
 
     A wrong row makes the instance's other rows look a little wrong too.
     """
-    others, ratios = _others(h, columns, known, PREDICTORS, rng), np.zeros(known.shape, np.float32)
-    for v, z in enumerate(scores):
-        judged = known[:, v] & others.have(v)
-        some = evenly(np.flatnonzero(judged), EXPECTATION_ROWS)
-        if expectation := fit_expectation(others.without(v, some), z[some]):
+    guide = replace(guide, axes=[axes[:, :PREDICTORS].copy() for axes in guide.axes])
+    judged, views = guide.known & guide.guided(), range(len(scores))
+    fitting = [evenly(np.flatnonzero(column), EXPECTATION_ROWS) for column in judged.T]
+    others = guide.others(fitting)
+    expectations = [
+        fit_expectation(others.without(v, some), scores[v][some]) for v, some in enumerate(fitting)
+    ]
 
-            def surprise(
-                rows: slice, v: int = v, z: Floats = z, model: Any = expectation
-            ) -> Floats:
-                return model.judge(others.without(v, rows), z[rows])[0][:, None]
+    def judge(rows: slice) -> Floats:
+        parts = [guide.part(v, rows) for v in views]
+        total, ratios = sum(parts), np.zeros((len(parts), len(parts[0])), np.float32)
+        for v, expectation in enumerate(expectations):
+            if expectation:
+                ratios[v] = expectation.judge(total - parts[v], scores[v][rows])[0]
+        ratios *= judged[rows].T
+        return (ratios * (ratios == ratios.max(axis=0))).T
 
-            ratios[:, v] = judged * fill_rows(surprise, (len(h), 1), 2 * PREDICTORS)[:, 0]
-    return ratios * (ratios == ratios.max(axis=1, keepdims=True))
+    return fill_rows(judge, (len(judged), len(scores)), len(scores) * PREDICTORS)
 
 
-def _fill(h: Floats, columns: tuple[slice, ...], known: Mask, rng: np.random.Generator) -> None:
-    """Overwrite the rows that are not known with the other views as the guide."""
-    if known.all():
+def _fill(guide: _Guide) -> None:
+    """Overwrite the rows that are not known, by a ridge regression on the other views."""
+    guided = guide.guided()
+    lacking = [np.flatnonzero(column) for column in (guided & ~guide.known).T]
+    views = [v for v, rows in enumerate(lacking) if len(rows)]
+    if not views:
         return
-    others = _others(h, columns, known, max(own.stop - own.start for own in columns), rng)
-    for v, own in enumerate(columns):
-        guided = others.have(v)
-        if len(rows := np.flatnonzero(~known[:, v] & guided)):
-            common = evenly(np.flatnonzero(known[:, v] & guided), FITTING_ROWS)
-            slopes = ridge_slopes(others.without(v, common), h[common, own])
-            h[rows, own] = product(others.without(v, rows), slopes)
+    common = {
+        v: evenly(np.flatnonzero(guided[:, v] & guide.known[:, v]), GUIDE_ROWS) for v in views
+    }
+    others = guide.others([*lacking, *common.values()])
+
+    def fill_view(v: int) -> None:
+        h = guide.factors[v]
+        slopes = ridge_slopes(others.without(v, common[v]), h[common[v]])
+        h[lacking[v]] = others.without(v, lacking[v]) @ slopes
+
+    list(parallel(fill_view, views))

@@ -27,7 +27,7 @@ class Result:
     representation: Floats
     """(n, d), the rows of U in an orthonormal basis, its strongest direction first."""
     objective: tuple[float, ...]
-    """Eq. 7 for each instance, at the start and after each round."""
+    """Eq. 7 for each sampled instance, at the start and after each round."""
     converged: bool
     structured: bool
     """False if the data cannot be told from noise."""

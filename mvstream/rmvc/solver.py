@@ -11,15 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvstream.graph.graph import Edges
-from mvstream.numerics.blocks import (
-    Floats,
-    fill_rows,
-    inner,
-    map_blocks,
-    squared_norms,
-)
+from mvstream.numerics.blocks import Floats, Mask, map_blocks, squared_norms
 from mvstream.numerics.sparse import SparseRows, sparse_layout
-from mvstream.rmvc.joint import Joint, by_column
+from mvstream.rmvc.joint import Joint
 from mvstream.rmvc.outliers import typical
 from mvstream.rmvc.settings import Settings
 
@@ -37,35 +31,7 @@ MOST_GROSSNESS, USUAL_CHARGES = 20, 3
 """Grossness counts up to the first, and a charge starts at this many times the view's median."""
 
 
-@dataclass(frozen=True)
-class KernelRows:
-    """The rows x̂_iv of each K_v / √n, through their factors."""
-
-    joint: Joint
-    to_basis: Floats
-    """[H_1 … H_m]ᵀ Q / √n."""
-
-    def residuals(self, z: Floats) -> Floats:
-        """‖x̂_iv − u_i‖², (n, m)."""
-        h, columns = self.joint.h, self.joint.columns
-
-        def block(rows: slice) -> Floats:
-            gaps = (h[rows, own] @ self.to_basis[own] - z[rows] for own in columns)
-            return np.column_stack([squared_norms(gap) for gap in gaps])
-
-        return fill_rows(block, self.joint.present.shape, h.shape[1] // len(columns) + z.shape[1])
-
-    def weighted_sum(self, alpha: Floats) -> Floats:
-        """Σ_v α_iv x̂_iv in the basis, (n, d)."""
-        h, columns = self.joint.h, self.joint.columns
-        return fill_rows(
-            lambda rows: (h[rows] * by_column(alpha[rows], columns)) @ self.to_basis,
-            (len(h), self.to_basis.shape[1]),
-            h.shape[1],
-        )
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Solution:
     """Where the alternation stopped."""
 
@@ -80,34 +46,38 @@ class Solution:
     converged: bool
 
 
-def kernel_rows(joint: Joint, basis: Floats) -> KernelRows:
-    """Kernel rows in an orthonormal basis."""
-    return KernelRows(joint, (inner(joint.h, basis) / np.sqrt(len(basis))).astype(np.float32))
+def residuals(y: Floats, z: Floats) -> Floats:
+    """‖x̂_iv − u_i‖², (n, m), for the kernel rows y of shape (m, n, d)."""
+    return np.array([squared_norms(rows - z) for rows in y]).T
 
 
-def minimise(kernels: KernelRows, edges: Edges, settings: Settings) -> Solution:
-    """Start U at the mean of the kernels, fix γ from that start, and alternate.
+def weighted_sum(y: Floats, alpha: Floats) -> Floats:
+    """Σ_v α_iv x̂_iv in the basis, (n, d)."""
+    return np.einsum("vid,iv->id", y, alpha)
+
+
+def minimise(
+    y: Floats, present: Mask, charge: Floats, edges: Edges, settings: Settings
+) -> Solution:
+    """Start U at the mean of the kernel rows y, fix γ from that start, and alternate.
 
     The weights w are scaled to sum to m n / 2, so that λ means the same on every graph.
     """
-    present = kernels.joint.present
     n, m = present.shape
-    z = kernels.weighted_sum(np.full((n, m), 1 / m, np.float32))
-    residuals = kernels.residuals(z)
-    size = float((kernels.to_basis**2).sum() / m)
-    gamma1 = np.maximum(typical(residuals, present), np.float32(LEAST_GAMMAS[0] * size))
+    z = y.mean(axis=0)
+    misses, size = residuals(y, z), float(np.vdot(y, y)) / (m * n)
+    gamma1 = np.maximum(typical(misses, present), np.float32(LEAST_GAMMAS[0] * size))
     gaps = edge_gaps(z, edges)
     gamma2 = max(
         EDGE_GAMMA * float(typical(gaps[:, None], gaps[:, None] > 0)[0]), LEAST_GAMMAS[1] * size
     )
-    charge = gamma1 * gross_charge(kernels.joint)
+    floor = gamma1 * (1 + charge)
     pull = edges.weight * np.float32(settings.fusion * m * n / 2 / (edges.weight.sum() + 1e-20))
     adjacency = _adjacency(edges, n, z.shape[1])
 
     objective: list[float] = []
     while True:
-        residuals += charge
-        fit, spread = np.sqrt(gamma1 + residuals), np.sqrt(np.float32(gamma2) + gaps)  # Eq. 6
+        fit, spread = np.sqrt(floor + misses), np.sqrt(np.float32(gamma2) + gaps)  # Eq. 6
         total = (fit * present).sum(dtype=np.float64) + (pull * spread).sum(dtype=np.float64)
         objective.append(float(total) / n)
         alpha = present / fit
@@ -118,8 +88,8 @@ def minimise(kernels: KernelRows, edges: Edges, settings: Settings) -> Solution:
             return Solution(z, alpha, 1 / spread, gamma1, gamma2, tuple(objective), converged)
         links = Edges(edges.p, edges.q, pull / spread)
         diagonal = (alpha.sum(axis=1) + links.degrees(n) + 1e-20).astype(np.float32)
-        z = descend(z, diagonal, adjacency(links.weight), kernels.weighted_sum(alpha))
-        residuals, gaps = kernels.residuals(z), edge_gaps(z, edges)
+        z = descend(z, diagonal, adjacency(links.weight), weighted_sum(y, alpha))
+        misses, gaps = residuals(y, z), edge_gaps(z, edges)
 
 
 def gross_charge(joint: Joint) -> Floats:

@@ -7,14 +7,16 @@ import pytest
 
 from mvstream.graph.build import mutual_edges, neighbour_graph
 from mvstream.graph.graph import Edges, Graph
+from mvstream.graph.nodes import Nodes
 from mvstream.numerics.blocks import unit_rows
 from mvstream.numerics.scores import scores
 from mvstream.numerics.stopwatch import Stopwatch
 from mvstream.rmvc import engine
 from mvstream.rmvc.batch import gather
 from mvstream.rmvc.labels import tree_labels
+from mvstream.rmvc.points import fit_kernels
 from mvstream.rmvc.settings import Settings
-from mvstream.rmvc.solver import gross_charge, kernel_rows, minimise
+from mvstream.rmvc.solver import gross_charge, minimise
 from mvstream.view import View
 from tests.rmvc.shapes import blobs, circles, cluster, letters
 
@@ -27,18 +29,25 @@ def problem(settings, width=None):
     views[1][:7] = np.nan
     views[0][10] += 30
     joint = gather([View("v", x) for x in views], settings, rng, Stopwatch()).joint
-    factors = [joint.h[:, own] for own in joint.columns]
+    factors = joint.factors
     if settings.graph == "joint":
-        edges = neighbour_graph(joint.h, np.ones(N, np.float32), 6, rng, sharp=True).edges
+        edges = neighbour_graph(
+            np.hstack(joint.factors), np.ones(N, np.float32), 6, rng, sharp=True
+        ).edges
     else:
         edges = mutual_edges(factors, joint.present, 6, rng)
-    basis = np.linalg.svd(joint.h, full_matrices=False)[0][:, :width]
+    basis = np.linalg.svd(np.hstack(joint.factors), full_matrices=False)[0][:, :width]
     kernels = np.array([h.astype(float) @ h.T / N**0.5 for h in factors])
     if width:
         kernels = kernels @ basis @ basis.T
     w = np.zeros((N, N))
     w[edges.p, edges.q] = edges.weight * settings.fusion * 3 * N / 2 / edges.weight.sum()
     return joint, edges, basis, kernels, w
+
+
+def solve(joint, basis, edges, settings):
+    y = fit_kernels(joint, np.arange(N), basis).rows(slice(None))
+    return minimise(y, joint.present, gross_charge(joint), edges, settings)
 
 
 def roots(u, joint, kernels, solution):
@@ -53,7 +62,7 @@ def roots(u, joint, kernels, solution):
 )
 def test_objective_and_weights_equal_the_dense_ones(settings, width):
     joint, edges, basis, kernels, w = problem(settings, width)
-    solution = minimise(kernel_rows(joint, basis), edges, settings)
+    solution = solve(joint, basis, edges, settings)
     fit, spread = roots(solution.z @ basis.T.astype(float), joint, kernels, solution)
     dense = (fit * joint.present).sum() + (w * spread).sum()
     assert solution.objective[-1] * N == pytest.approx(dense, rel=1e-4)
@@ -64,7 +73,7 @@ def test_objective_and_weights_equal_the_dense_ones(settings, width):
 def test_it_reaches_the_minimum_that_closed_form_steps_reach():
     settings = Settings(tolerance=0.0, rounds=300)
     joint, edges, basis, kernels, w = problem(settings)
-    solution = minimise(kernel_rows(joint, basis), edges, settings)
+    solution = solve(joint, basis, edges, settings)
     u = start = kernels.mean(axis=0)
     for _ in range(300):
         fit, spread = roots(u, joint, kernels, solution)
@@ -100,7 +109,7 @@ def test_beta_weakens_the_edges_between_clusters():
     p, q = np.flatnonzero(truth == 0)[:5], np.flatnonzero(truth == 1)[:5]
     weight = np.append(edges.weight, np.full(5, 0.2, np.float32))
     edges = replace(edges, p=np.append(edges.p, p), q=np.append(edges.q, q), weight=weight)
-    beta = minimise(kernel_rows(joint, basis), edges, settings).beta
+    beta = solve(joint, basis, edges, settings).beta
     assert np.median(beta[-5:]) < np.median(beta) / 5
 
 
@@ -112,11 +121,12 @@ def test_beta_decides_where_the_tree_is_cut():
     joint = gather([View("v", view)], settings, rng, Stopwatch()).joint
     p, q = np.triu_indices(N, 1)
     weight = np.where(site[p] == site[q], 1, 0.5 * (truth[p] == truth[q])).astype(np.float32)
-    graph = Graph(unit_rows(joint.h), np.ones(N, np.float32), Edges(p, q, weight))
-    basis = np.linalg.svd(joint.h, full_matrices=False)[0]
-    beta = minimise(kernel_rows(joint, basis), graph.edges, settings).beta
+    graph = Graph(unit_rows(np.hstack(joint.factors)), np.ones(N, np.float32), Edges(p, q, weight))
+    basis = np.linalg.svd(np.hstack(joint.factors), full_matrices=False)[0]
+    beta = solve(joint, basis, graph.edges, settings).beta
+    nodes = Nodes(graph, np.arange(N), graph.points, np.arange(N))
     for strengths, expected in (beta, truth), (np.ones(len(p)), site):
-        assert scores(tree_labels(graph, strengths, 2)[0], expected).ari == 1
+        assert scores(tree_labels(nodes, strengths, 2).labels, expected).ari == 1
 
 
 def test_the_tree_is_given_the_solvers_beta(monkeypatch):
