@@ -74,6 +74,13 @@ def split_remainder(ranked: Floats, fewest: int) -> Floats:
     That is 36% for normal values, and 25% for uniform ones.
     """
     n = ranked.shape[1]
-    ranked, sizes = ranked - ranked.mean(axis=1, keepdims=True), np.arange(fewest, n - fewest + 1)
-    between = np.cumsum(ranked, axis=1)[:, sizes - 1] ** 2 * (n / (sizes * (n - sizes)))
-    return 1 - between.max(axis=1) / (squared_norms(ranked) + 1e-300)
+    sizes = np.arange(fewest, n - fewest + 1)
+    weights = n / (sizes * (n - sizes))
+
+    def remainder(rows: slice) -> Floats:
+        centred = ranked[rows] - ranked[rows].mean(axis=1, keepdims=True)
+        between = np.cumsum(centred, axis=1)[:, fewest - 1 : n - fewest] ** 2
+        between *= weights
+        return 1 - between.max(axis=1) / (squared_norms(centred) + 1e-300)
+
+    return np.concatenate(map_blocks(remainder, len(ranked), 8 * n))

@@ -19,7 +19,7 @@ SPARE_AXES = 16
 POWER_STEPS = 4
 """A randomised SVD with these is close enough, although the spectra of words fall slowly."""
 EXACT_COLUMNS = 320
-"""Up to this many columns, or four for each axis, the covariance matrix is the faster way."""
+"""Up to this many columns or rows, or four for each axis, their Gram matrix is the faster way."""
 
 
 def leading_eigenpairs(
@@ -71,12 +71,15 @@ def orthonormalise(x: Floats) -> Floats:
 def principal_axes(x: Any, rank: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
     """PCA of a float32 array or CSR matrix: its mean, variances, and axes as columns.
 
-    Wide input takes a randomised SVD (Halko, Martinsson and Tropp 2011), centred implicitly.
+    Input that is both tall and wide takes a randomised SVD (Halko, Martinsson and Tropp 2011),
+    centred implicitly.
     """
     n, d = x.shape
     mean = np.asarray(x.mean(axis=0, dtype=np.float64), np.float32)
-    if isinstance(x, np.ndarray) and d <= max(4 * rank, EXACT_COLUMNS):
+    if isinstance(x, np.ndarray) and min(n, d) <= max(4 * rank, EXACT_COLUMNS):
         centred = x - mean
+        if n < d:
+            return mean, *_axes_of_rows(centred.T, n, rank)
         variances, axes = leading_eigenpairs(inner(centred, centred) / n, rank)
         return mean, variances, axes.astype(np.float32)
 
@@ -90,9 +93,13 @@ def principal_axes(x: Any, rank: int, rng: np.random.Generator) -> tuple[Floats,
         left -= left.mean(axis=0)
         values, vectors = leading_eigenpairs(inner(left, left), left.shape[1])
         left = product(left, vectors / np.sqrt(values))
-    right = backward(left)
-    values, vectors = leading_eigenpairs(inner(right, right), rank)
-    return mean, values / n, product(right, vectors / np.sqrt(values))
+    return mean, *_axes_of_rows(backward(left), n, rank)
+
+
+def _axes_of_rows(turned: Floats, n: int, rank: int) -> tuple[Floats, Floats]:
+    """Variances and axes from Xᵀ Q, where Q's orthonormal columns span those of the centred X."""
+    values, vectors = leading_eigenpairs(inner(turned, turned), rank)
+    return values / n, product(turned, vectors / np.sqrt(values))
 
 
 def principal_scores(x: Floats, rank: int, rng: np.random.Generator) -> Floats:

@@ -26,6 +26,9 @@ MOST_REACHES = 4
 """No query is compared with more than this many times the reach, however full its cell is."""
 MOST_CENTRES, CENTRE_REACH = 1500, 500
 """More centres than the first are themselves searched by cells, with the second as the reach."""
+FEW_NEIGHBOURS = 8
+"""Up to this many, taking the minimum again and again, for all queries at once, is the faster."""
+LAST_KEY = np.int32(0x7FFFFFFF)
 
 
 def nearest(
@@ -56,10 +59,10 @@ def nearest(
             : MOST_REACHES * reach
         ]
         rows = askers[cell]
-        found, distance[rows] = _exact(queries[rows], points[candidates], k)
+        found, distance[rows] = _exact(queries.take(rows, axis=0), points[candidates], k)
         index[rows] = candidates[found]
 
-    list(parallel(search, range(count)))
+    list(parallel(search, [cell for cell in range(count) if len(askers[cell])]))
     return index, distance
 
 
@@ -73,18 +76,25 @@ def nearest_others(
     return index[~itself].reshape(-1, k), distance[~itself].reshape(-1, k)
 
 
-def smallest(squares: Floats, k: int) -> tuple[Ints, Floats]:
-    """The columns and values of each row's k lowest float32 squared distances, which it destroys.
+def smallest(left: Floats, right: Floats, k: int) -> tuple[Ints, Floats]:
+    """The columns and values of each row's k lowest squared distances in left @ right.T.
 
     A distance gives up its last bits to its column's number. Selecting those keys by value is
     several times faster than argpartition, and breaks ties the same way everywhere.
     """
-    low_bits = np.int32((1 << (squares.shape[1] - 1).bit_length()) - 1)
-    keys = squares.view(np.int32)
-    keys &= ~low_bits & np.int32(0x7FFFFFFF)  # rounding can make a distance just negative
-    keys |= np.arange(squares.shape[1], dtype=np.int32)
-    keys.partition(k - 1, axis=1)
-    best = np.sort(keys[:, :k], axis=1)
+    low_bits = np.int32((1 << (len(right) - 1).bit_length()) - 1)
+    few = k <= FEW_NEIGHBOURS
+    keys = ((right @ left.T).T if few else left @ right.T).view(np.int32)
+    keys &= ~low_bits & LAST_KEY  # rounding can make a distance just negative
+    keys |= np.arange(len(right), dtype=np.int32)
+    if few:
+        best, rows = np.empty((k, len(left)), np.int32).T, np.arange(len(left))
+        for found in best.T:
+            keys.min(axis=1, out=found)
+            keys[rows, found & low_bits] = LAST_KEY
+    else:
+        keys.partition(k - 1, axis=1)
+        best = np.sort(keys[:, :k], axis=1)
     return best & low_bits, (best & ~low_bits).view(np.float32)
 
 
@@ -103,15 +113,16 @@ def _exact(queries: Floats, points: Floats, k: int) -> tuple[Ints, Floats]:
     """Brute force."""
     origin = points.mean(axis=0)
     points = points - origin
-    right = np.vstack([-2 * points.T, squared_norms(points), np.ones(len(points), np.float32)])
+    right = np.ones((len(points), points.shape[1] + 2), np.float32)
+    right[:, :-2], right[:, -2] = -2 * points, squared_norms(points)
     index = np.empty((len(queries), k), np.int32)
     distance = np.empty((len(queries), k), np.float32)
 
     def search(rows: slice) -> None:
-        left = np.ones((rows.stop - rows.start, len(right)), np.float32)
+        left = np.empty((rows.stop - rows.start, right.shape[1]), np.float32)
         np.subtract(queries[rows], origin, out=left[:, :-2])
-        left[:, -1] = squared_norms(left[:, :-2])
-        index[rows], distance[rows] = smallest(left @ right, k)
+        left[:, -2], left[:, -1] = 1, squared_norms(left[:, :-2])
+        index[rows], distance[rows] = smallest(left, right, k)
 
     map_blocks(search, len(queries), len(points))
     return index, distance

@@ -76,15 +76,31 @@ def sparse_layout(rows: Ints, columns: Ints, places: Ints, height: int, width: i
 
 def sum_entries(rows: Ints, columns: Ints, values: Floats, n: int) -> tuple[Ints, Ints, Floats]:
     """Entries of a matrix with n columns, sorted by row, with repeats added up."""
-    keys = rows.astype(np.int64) * n + columns
+    keys: Ints = rows.astype(np.int64) * n + columns
     if values.ndim == 1 and keys.max(initial=0) < DENSE_KEYS * len(keys):
         present = np.flatnonzero(np.bincount(keys))
         return *np.divmod(present, n), np.bincount(keys, values)[present].astype(values.dtype)
-    order = np.argsort(keys)
-    keys = keys[order]
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
-    rows, columns = np.divmod(keys[starts], n)
-    return rows, columns, np.add.reduceat(values.take(order, axis=0), starts)
+    keys, order = _sorted_with_order(keys)
+    first = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=first[1:])
+    starts, repeats = np.flatnonzero(first), np.flatnonzero(~first)
+    sums = values.take(order[starts], axis=0)
+    entry, added = repeats - np.arange(1, len(repeats) + 1), values.take(order[repeats], axis=0)
+    for total, column in zip(np.atleast_2d(sums.T), np.atleast_2d(added.T), strict=True):
+        total += np.bincount(entry, column, len(total))
+    rows = keys[starts] // n
+    return rows, keys[starts] - rows * n, sums
+
+
+def _sorted_with_order(keys: Ints) -> tuple[Ints, Ints]:
+    """A stable sort of int64 keys. With each one's place in its low bits, it is twice as fast."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)) >> (63 - bits):
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+    packed = keys << bits | np.arange(len(keys))
+    packed.sort()
+    return packed >> bits, packed & ((1 << bits) - 1)
 
 
 def components(rows: Ints, columns: Ints, n: int) -> Ints:

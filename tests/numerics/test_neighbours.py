@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from mvstream.numerics.blocks import unit_rows
-from mvstream.numerics.neighbours import nearest_others
+from mvstream.numerics.neighbours import nearest, nearest_others
 from tests.planted import blobs, groups
 
 
@@ -14,3 +14,12 @@ def test_the_search_by_cells_finds_nearly_all_true_neighbours(reach, least, most
     found, _ = nearest_others(x, 10, np.random.default_rng(0), reach)
     true = KDTree(x).query(x[:500], 11)[1][:, 1:]
     assert least <= (found[:500, :, None] == true[:, None]).any(axis=1).mean() <= most
+
+
+@pytest.mark.parametrize("k", [1, 5, 8, 9, 40])
+def test_the_exact_search_agrees_with_a_tree(k):
+    queries, points = np.random.default_rng(0).normal(size=(2, 40, 6)).astype(np.float32)
+    index, squares = nearest(queries, points, k, np.random.default_rng(0))
+    distances, true = KDTree(points).query(queries, np.arange(1, k + 1))
+    assert np.array_equal(index, true)
+    np.testing.assert_allclose(squares, distances**2, rtol=1e-4)
