@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from mvstream.rmvc.result import Result
 
 NOT_TEXT = (".npy", ".npz", ".h5", ".hdf5", ".h5ad", ".h5mu", ".mat", ".parquet", ".toml")
+HEADER = b"id,label,outlier,"
 
 
 @click.command("rmvc")
@@ -114,14 +115,21 @@ def _check_output(path: Path, views: tuple[str, ...]) -> None:
             raise WriteError(f"{path}: is a folder; name a file in it")
         if not path.is_file():
             return
-    from mvstream.store.checkpoint import refuse_checkpoint
+    if not _is_earlier_output(path):  # the usual case is spared 60 ms of imports
+        from mvstream.store.checkpoint import refuse_checkpoint
 
-    refuse_checkpoint(path)
+        refuse_checkpoint(path)
     for source in (parse_spec(text).path for text in views):
         with suppress(OSError):  # the reader says what is wrong with an input
             status = source.stat() if source else os.fstat(sys.stdin.fileno())
             if os.path.samestat(status, path.stat()):
                 raise SettingsError(f"{path}: is an input, and would be lost; choose another name")
+
+
+def _is_earlier_output(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(HEADER)) == HEADER
+    return False
 
 
 def _write_table(result: "Result", output: Path | None) -> None:

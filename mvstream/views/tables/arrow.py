@@ -5,6 +5,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError
-from mvstream.numerics.blocks import current_threads
+from mvstream.numerics.blocks import current_threads, parallel
 from mvstream.views.matrices import check_shape
 from mvstream.views.tables.grid import Coded, Grid, Places, coded, head_rows, spelled
+
+BATCH_ROWS = 8192
+"""Columns are turned into rows in batches of this many, which stay in cache."""
 
 
 @dataclass(frozen=True)
@@ -168,11 +172,14 @@ def matrix_of(table: pa.Table) -> NDArray[Any]:
     """Columns of numbers side by side, with NaN for nulls."""
     single = all(map(pa.types.is_float32, table.schema.types))
     matrix = np.empty(table.shape, np.float32 if single else np.float64)
-    start = 0
-    for batch in table.to_batches():
-        if len(batch):
-            matrix[start : start + len(batch)] = np.asarray(batch.to_tensor(null_to_nan=True))
-            start += len(batch)
+    batches = list(filter(len, table.to_batches(max_chunksize=BATCH_ROWS)))
+    stops = list(accumulate(map(len, batches)))
+
+    def convert(at: int) -> None:
+        tensor = batches[at].to_tensor(null_to_nan=True)
+        matrix[stops[at] - len(batches[at]) : stops[at]] = np.asarray(tensor)
+
+    list(parallel(convert, range(len(batches))))
     return matrix
 
 

@@ -16,7 +16,6 @@ from mvstream.views.tables.advice import refuse_repeats, refuse_unnamed_log
 from mvstream.views.tables.cells import is_number
 from mvstream.views.tables.column import Column
 from mvstream.views.tables.grid import Grid
-from mvstream.views.tables.logs import summaries
 from mvstream.views.tables.roles import feature_columns, id_column
 from mvstream.views.tables.table import Table, table_of
 from mvstream.views.tables.values import MEASURED, Block, block_of, parts_of
@@ -134,6 +133,8 @@ def _with_and_without_empty_rows(entry: Entry, filled: Any) -> Iterator[Entry]:
 
 
 def _log_entries(table: Table, options: ReadOptions) -> Iterator[Entry]:
+    from mvstream.views.tables.logs import summaries
+
     for number, summary in enumerate(summaries(table, options)):
         period, ids = summary.period, loaded("ids", np.array(summary.ids, object))
         notes = () if number else table.notes + summary.notes  # once is enough for a whole log

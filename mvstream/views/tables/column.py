@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
-from mvstream.views.names import IDS, TIME, is_truth_name, plain
+from mvstream.views.names import IDS, TIME, TRUTH, plain
 from mvstream.views.tables.cells import integers, is_number, is_numeric, is_word
 
 _ID_ENDING = re.compile(r".*([\W_](?i:id)|[a-z](Id|ID))")
@@ -117,7 +117,7 @@ class Column:
             return "times"
         if self.is_index:
             return "ids"
-        if is_truth_name(name) or (word == "y" and self.at > 1 and self.is_coded):
+        if TRUTH.fullmatch(word) or (word == "y" and self.at > 1 and self.is_coded):
             return "labels"
         if self.is_text and _LABEL_WORDS.fullmatch(word):
             return "labels"
@@ -127,8 +127,9 @@ class Column:
         if self.word == "t" and self.is_numeric:  # as often a temperature
             values = [float(cell) for cell in self.cells if re.fullmatch(r"\d+\.?\d*", cell)]
             return len(values) == len(self.cells) and values == sorted(values)
-        dated = any(self.cells) and all(_DATE.fullmatch(cell) for cell in self.cells if cell)
-        return bool(dated or TIME.fullmatch(self.word) or _TIME_PART.fullmatch(self.name or ""))
+        if TIME.fullmatch(self.word) or _TIME_PART.fullmatch(self.name or ""):
+            return True
+        return self.is_text and all(_DATE.fullmatch(cell) for cell in self.cells if cell)
 
     def _is_free_text(self) -> bool:
         words = [len(cell.split()) for cell in self.cells if cell]

@@ -1,13 +1,13 @@
 """Split a text table into cells."""
 
+import codecs
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
-
-from bs4.dammit import UnicodeDammit
 
 from mvstream.errors import BadInputError
 from mvstream.views.tables.cells import is_number
@@ -23,8 +23,8 @@ from mvstream.views.tables.grid import (
 
 DELIMITERS = "\t;|,"
 """On a tie the first wins, because commas also turn up inside numbers and names."""
-ENCODINGS = ("utf-8", "windows-1252", "latin-1")
-"""For text with no byte-order mark. Latin-1 fills the five gaps in Windows-1252."""
+ENCODINGS = ("windows-1252", "latin-1")
+"""For other text than UTF-8, with no byte-order mark. Latin-1 fills the gaps in Windows-1252."""
 SMALL_BYTES = 2**20
 """Python parses a file of up to this size in about the time that importing Arrow takes."""
 SAMPLE_CHARACTERS, FEWEST_SAMPLE_LINES = 2**18, 6
@@ -36,6 +36,11 @@ _SPACED_CELL = re.compile(r'"[^"]*"|\S+')
 def text_grid(name: str, content: bytes, delimiter: str | None, head_only: bool) -> Grid:
     """With `head_only`, the table is read as if it ended after its first rows."""
     data, notes = _utf8(name, content)
+    if b"\0" in data:
+        raise BadInputError(
+            f"{name}: has zero bytes in it, so is not text, nor a format that is known; "
+            "save a table as UTF-8 CSV"
+        )
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     delimiter = delimiter or _find_delimiter(_sample(data))
     if delimiter == " ":
@@ -64,16 +69,16 @@ def text_grid(name: str, content: bytes, delimiter: str | None, head_only: bool)
 
 def _utf8(name: str, content: bytes) -> tuple[bytes, tuple[str, ...]]:
     """The text in UTF-8 without a byte-order mark, and a note if its encoding was assumed."""
+    with suppress(UnicodeDecodeError):
+        if content.isascii() or content.decode():  # this spares an import of 0.1 s
+            return content.removeprefix(codecs.BOM_UTF8), ()
+    from bs4.dammit import UnicodeDammit
+
     decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding
-    if "\0" in text:
-        raise BadInputError(
-            f"{name}: has zero bytes in it, so is not text, nor a format that is known; "
-            "save a table as UTF-8 CSV"
-        )
     note = "it is not UTF-8, so it is read as Windows-1252; if names look wrong, save it as UTF-8"
-    data = decoded.markup if encoding == "utf-8" else text.encode()
-    return data, (note,) * (encoding in ENCODINGS[1:])
+    return (decoded.unicode_markup or "").encode(), (note,) * (
+        decoded.original_encoding in ENCODINGS
+    )
 
 
 def _lines(data: bytes, offset: int = 0) -> Iterator[str]:
