@@ -33,6 +33,10 @@ class BusyError(MvstreamError):
     """Another process holds the checkpoint, or is still writing an input."""
 
 
+class ClusterError(MvstreamError):
+    """The Dask scheduler or its workers cannot be reached, or cannot do the work."""
+
+
 class AlertWarning(UserWarning):
     """What the command line prints as an alert."""
 

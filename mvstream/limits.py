@@ -1,6 +1,6 @@
 """Bounds past which input is refused, before anything is allocated for it."""
 
-MAX_ROWS = 100_000_000
+MAX_ROWS = 1_000_000_000
 MAX_DENSE_COLUMNS = 1_000_000
 MAX_SPARSE_COLUMNS = 100_000_000
 MAX_CLUSTERS = 2_000

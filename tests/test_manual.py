@@ -25,8 +25,8 @@ LAYERS = {
     "rmvc": {"numerics", "factor", "graph"},
     "views": {"numerics", "h5py"},
     "explain": {"numerics", "imsc", "factor"},
-    "store": {"numerics", "graph", "imsc", "explain", "h5py", "duckdb"},
-    "stream": {"views", "imsc", "explain", "store"},
+    "store": {"numerics", "graph", "imsc", "explain", "h5py"},
+    "stream": {"distributed", "numerics", "views", "imsc", "explain", "store"},
     "report": {"numerics", "imsc", "explain", "store", "rmvc", "matplotlib"},
     "api": {"numerics", "explain", "imsc", "rmvc", "views", "store", "stream", "sklearn"},
 }
@@ -96,7 +96,17 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("package", LAYERS)
 def test_packages_import_only_what_the_architecture_allows(package):
-    guarded = {*LAYERS, "cli", "click", "rich", "h5py", "duckdb", "matplotlib", "sklearn", "pandas"}
+    guarded = {
+        *LAYERS,
+        "cli",
+        "click",
+        "rich",
+        "h5py",
+        "matplotlib",
+        "sklearn",
+        "pandas",
+        "distributed",
+    }
     imported = set()
     for file in (ROOT / "mvstream" / package).rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):

@@ -137,7 +137,7 @@ class IMSC(Estimator):
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Open a checkpoint written by `save` or by the command line."""
-        checkpoint = load(Path(path))
+        checkpoint = load(Path(path), whole=True)
         usual = vars(Settings())
         values = dict(vars(checkpoint.state.settings))
         model = cls(values.pop("clusters") or "auto", values.pop("half_life"), values.pop("seed"))
@@ -157,12 +157,12 @@ class IMSC(Estimator):
     @property
     def confidence_(self) -> NDArray[np.float32]:
         """(n,), from 0, on the border between two clusters, to 1."""
-        return self._fitted.clustering.confidence.copy()
+        return self._fitted.clustering.confidence[:].copy()
 
     @property
     def embedding_(self) -> NDArray[np.float32]:
         """Y, (n, n_clusters), with orthonormal columns."""
-        return self._fitted.clustering.embedding.copy()
+        return self._fitted.clustering.embedding[:].copy()
 
     @property
     def ids_(self) -> NDArray[Any]:
@@ -224,7 +224,7 @@ class IMSC(Estimator):
         return hasattr(self, "_draft")
 
     def _detail(self, name: str) -> NDArray[Any]:
-        return details(self._fitted.state)[name].copy()
+        return details(self._fitted.state)[name][:].copy()
 
     def _settings(self) -> Settings:
         values = {"clusters": DEFAULT_CLUSTERS, **(self.settings or {})}

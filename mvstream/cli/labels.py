@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from mvstream.cli.messages import show_csv
-from mvstream.cli.options import PATH, load_numpy, state_argument
+from mvstream.cli.options import PATH, computing, state_argument
 
 
 @click.command("labels")
@@ -31,13 +31,13 @@ def command(state: Path, output: Path | None, details: bool) -> None:
       mvstream labels model.h5 -o labels.npz
       mvstream labels model.h5 --details
     """
-    load_numpy()
-    from mvstream.store.checkpoint import load
-    from mvstream.store.export import export_labels
-    from mvstream.store.results import labels_csv
+    with computing(None):
+        from mvstream.store.checkpoint import load
+        from mvstream.store.export import export_labels
+        from mvstream.store.results import labels_csv
 
-    checkpoint = load(state, kernels=False)
-    if output and output != Path("-"):
-        export_labels(checkpoint.state, state, output, details)
-    else:
-        show_csv(labels_csv(checkpoint.state, details))
+        checkpoint = load(state, kernels=False)
+        if output and output != Path("-"):
+            export_labels(checkpoint.state, state, output, details)
+        else:
+            show_csv(labels_csv(checkpoint.state, details))

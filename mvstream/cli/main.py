@@ -37,6 +37,7 @@ EXIT_CODES: dict[type[Exception], int] = {
     errors.MissingFileError: 66,
     errors.WriteError: 74,
     errors.BusyError: 75,
+    errors.ClusterError: 75,
 }
 ALERTED = 10
 OUT_OF_MEMORY = 71

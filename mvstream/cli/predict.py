@@ -47,6 +47,6 @@ def command(
         from mvstream.stream.predicting import predict_file
 
         name, found = predict_file(state, view, reading, like)
-    for note in () if quiet else found.notes:
-        warn(f"{name}: {note}")
-    show_csv(csv_blocks(found.ids, {"label": found.labels, "confidence": found.confidence}))
+        for note in () if quiet else found.notes:
+            warn(f"{name}: {note}")
+        show_csv(csv_blocks(found.ids, {"label": found.labels, "confidence": found.confidence}))

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from mvstream.cli.messages import show
-from mvstream.cli.options import json_option, load_numpy, state_argument
+from mvstream.cli.options import computing, json_option, state_argument
 from mvstream.store import records
 
 
@@ -25,7 +25,8 @@ def command(state: Path, as_json: bool) -> None:
       mvstream status model.h5
       mvstream status model.h5 --json | jq .views
     """
-    summary = _summary(state)
+    with computing(None):
+        summary = _summary(state)
     if as_json:
         click.echo(json.dumps(summary, allow_nan=False))
         return
@@ -65,7 +66,6 @@ def _sizes(sizes: list[int]) -> str:
 
 
 def _summary(path: Path) -> dict[str, Any]:
-    load_numpy()
     from mvstream.store.checkpoint import load
     from mvstream.store.layout import earlier_states
 

@@ -101,6 +101,11 @@ _OPTIONS: tuple[Callable[[Any], Any], ...] = (
     json_option,
     quiet_option,
     threads_option,
+    click.option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Run the row blocks on this Dask cluster, which must share the storage.",
+    ),
     read_options,
 )
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mvstream.explain.members import UNLABELLED, Index, Members
 from mvstream.imsc.state import ClusterEvent
 from mvstream.numerics.blocks import Ints, Mask
+from mvstream.numerics.vectors import places_of
 from mvstream.view import Ids
 
 OWN_EVENTS = ("moved", "joined", "retired")
@@ -57,8 +58,8 @@ class Changes:
     def where(self, wanted: Mask) -> "Changes":
         """With only the wanted events."""
         steps = self.steps.copy()
-        owners = self.each(np.arange(len(steps)))[wanted]
-        steps["count"] = np.bincount(owners, minlength=len(steps))
+        runs = np.split(wanted, np.cumsum(steps["count"]))[:-1]
+        steps["count"] = [np.count_nonzero(run) for run in runs]
         return Changes(self.ids[wanted], self.events[wanted], steps[steps["count"] > 0])
 
 
@@ -81,13 +82,13 @@ def changes_between(
     """What one clustering changed. The first is where the stream starts, and no change."""
     if (before.labels == UNLABELLED).all():
         return Changes()
-    stayed = np.ones(len(before.ids), bool)
+    old, new, left = before.labels, after.labels, np.empty(0, np.intp)
     if len(after.ids) < len(before.ids):
         stayed = _stayed(before.ids, after.ids)
-    old, new = before.labels[stayed], after.labels
-    changed, left = np.flatnonzero(old != new), np.flatnonzero(~stayed)
+        old, left = old[stayed], np.flatnonzero(~stayed)
+    changed = places_of(old != new)
     old, new = old[changed], new[changed]
-    kinds = np.where(old == UNLABELLED, JOINED, MOVED)
+    kinds = np.where(old == UNLABELLED, np.uint8(JOINED), np.uint8(MOVED))
     own = np.array(
         [(EVENTS.index(e.kind), False, _label(e.source), _label(e.target)) for e in clusters], EVENT
     )

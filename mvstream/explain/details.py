@@ -1,20 +1,18 @@
 """What the stream knows of each instance, beyond its label and its confidence."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from mvstream.imsc.state import State
 from mvstream.numerics.blocks import Mask
+from mvstream.numerics.tall import Tall
 
 
 def is_outlier(state: State) -> Mask:
     """For each instance, whether the last view that measured it found it odd."""
-    return np.greater(state.outlier_score, 1)
+    return np.greater(state.outlier_score[:], 1)
 
 
-def details(state: State) -> dict[str, NDArray[Any]]:
+def details(state: State) -> dict[str, Tall]:
     """The columns that `labels --details` adds."""
     assert state.clustering is not None
     return {

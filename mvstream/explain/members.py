@@ -1,5 +1,6 @@
 """The instances of a stream with their labels, and a quick way to look up a few of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.imsc.state import State
-from mvstream.numerics.blocks import Ints, Mask
+from mvstream.numerics.blocks import Ints, Mask, map_blocks
 from mvstream.numerics.instances import fingerprints, locate
+from mvstream.numerics.tall import padded
+from mvstream.numerics.vectors import ENTRY_WIDTH, is_rising, tally
 from mvstream.view import Ids
 
 UNLABELLED = -1
@@ -28,6 +31,15 @@ def hashes(ids: Ids) -> NDArray[np.uint64]:
     return mixed
 
 
+def places_by_hash(ids: Ids, passes: Callable[[NDArray[np.uint64]], Mask]) -> Ints:
+    """The places of the ids whose `hashes` pass a test that few do."""
+
+    def search(rows: slice) -> Ints:
+        return np.flatnonzero(passes(hashes(ids[rows]))) + rows.start
+
+    return np.concatenate(map_blocks(search, len(ids), 2 * ENTRY_WIDTH))
+
+
 @dataclass(frozen=True)
 class Index:
     """Finds ids among many. `locate` sorts them all, so a filter first leaves only the likely."""
@@ -36,23 +48,26 @@ class Index:
 
     def find(self, wanted: Ids) -> Ints:
         """The place of each wanted id, or −1."""
-        likely = np.arange(len(self.ids))
-        if wanted.dtype.kind == self.ids.dtype.kind and len(self.ids) > 1 << (_TABLE_BITS - 6):
-            table = np.zeros(1 << _TABLE_BITS, bool)
-            table[_slots(wanted.astype(self.ids.dtype))] = True
-            likely = np.flatnonzero(table[self._slots])
-        if not len(likely) or not len(wanted):
+        if not len(self.ids) or not len(wanted):
+            return np.full(len(wanted), -1)
+        few = len(self.ids) > max(2 * len(wanted), 1 << (_TABLE_BITS - 6))
+        if not few or wanted.dtype.kind != self.ids.dtype.kind or self._needs_no_sorting:
+            return locate(self.ids, wanted)
+        table = np.zeros(1 << _TABLE_BITS, bool)
+        table[_slots(hashes(wanted.astype(self.ids.dtype)))] = True
+        likely = places_by_hash(self.ids, lambda mixed: table[_slots(mixed)])
+        if not len(likely):
             return np.full(len(wanted), -1)
         places = locate(self.ids[likely], wanted)
         return np.where(places < 0, -1, likely[places])
 
     @cached_property
-    def _slots(self) -> Ints:
-        return _slots(self.ids)
+    def _needs_no_sorting(self) -> bool:
+        return self.ids.dtype.kind == "i" and is_rising(self.ids)
 
 
-def _slots(ids: Ids) -> Ints:
-    return (hashes(ids) >> (64 - _TABLE_BITS)).view(np.int64)
+def _slots(mixed: NDArray[np.uint64]) -> Ints:
+    return (mixed >> (64 - _TABLE_BITS)).view(np.int64)
 
 
 @dataclass(frozen=True)
@@ -65,10 +80,8 @@ class Members(Index):
 
     @staticmethod
     def of(state: State) -> "Members":
-        labels = np.full(len(state.ids), UNLABELLED, np.int32)
-        if state.clustering:
-            labels[: len(state.clustering.labels)] = state.clustering.labels
-        return Members(state.ids, labels, state.living)
+        labels = state.clustering.labels if state.clustering else np.empty(0, np.int32)
+        return Members(state.ids, padded(labels, len(state.ids), UNLABELLED), state.living)
 
     def labels_of(self, ids: Ids) -> Ints:
         """The label of each id; UNLABELLED if the stream does not have it."""
@@ -78,5 +91,6 @@ class Members(Index):
     @cached_property
     def living_sizes(self) -> Ints:
         """By label. The last place, which UNLABELLED picks, counts those without one."""
-        counts = np.bincount(self.labels[self.living] + 1, minlength=self.labels.max() + 2)
+        labels, living = self.labels, self.living
+        counts = tally(lambda rows: labels[rows][living[rows]] + 1, len(labels), labels.max() + 2)
         return np.roll(counts, -1)

@@ -14,6 +14,7 @@ from mvstream.imsc.state import State
 from mvstream.limits import TELLING_COLUMNS
 from mvstream.numerics.blocks import Floats, Ints, Mask, row_blocks, squared_norms
 from mvstream.numerics.kmeans import group_sums
+from mvstream.numerics.vectors import places_of, tally
 from mvstream.view import public_ids
 
 TYPICAL_INSTANCES = 5
@@ -89,7 +90,10 @@ def profiles(state: State, memory: Memory, most: int = TELLING_COLUMNS) -> list[
     """Each cluster that has members, with up to `most` columns."""
     members = Members.of(state)
     evidence = list(_evidence(memory, members))
-    sizes, typical = np.bincount(members.labels), _typical(state, members, evidence)
+    sizes, typical = (
+        tally(members.labels.__getitem__, len(members.ids)),
+        _typical(state, members, evidence),
+    )
     return [
         Profile(
             label=label,
@@ -215,7 +219,7 @@ def _typical(state: State, members: Members, evidence: list[_Evidence]) -> list[
     The living come first. Those outside that feed's sample follow, the most confident first.
     """
     assert state.clustering is not None
-    distances = np.full(len(members.ids), np.inf)
+    distances = np.full(len(members.ids), np.inf, np.float32)
     if evidence and (mapping := fitted_map(evidence[0].sample, state)):
         sample, labels = evidence[0].sample, evidence[0].labels
         x, sizes = mapping(sample.rows), np.bincount(labels)
@@ -223,8 +227,8 @@ def _typical(state: State, members: Members, evidence: list[_Evidence]) -> list[
         distances[members.find(sample.ids)] = squared_norms(x - means[labels])
     sampled = np.isfinite(distances) & members.living
     enough = np.bincount(members.labels[sampled], minlength=len(members.living_sizes))
-    places = np.flatnonzero(sampled | (enough < TYPICAL_INSTANCES)[members.labels])
-    keys = -state.clustering.confidence, distances, ~members.living, members.labels
-    order = places[np.lexsort([key[places] for key in keys])]
+    places = places_of(sampled | (enough < TYPICAL_INSTANCES)[members.labels])
+    doubt, gone = -state.clustering.confidence[places], ~members.living[places]
+    order = places[np.lexsort([doubt, distances[places], gone, members.labels[places]])]
     runs = np.split(order, np.cumsum(np.bincount(members.labels[places])))
     return [run[:TYPICAL_INSTANCES] for run in runs]

@@ -1,11 +1,11 @@
 """A few raw rows of a view, dense or sparse. scipy is imported only for sparse ones."""
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from mvstream.numerics.blocks import Floats, Ints, Mask, parallel, row_blocks
+from mvstream.numerics.blocks import Floats, Ints, Mask
+from mvstream.numerics.rows import take_rows
 from mvstream.view import Matrix, is_sparse
 
 Rows: TypeAlias = Any
@@ -24,29 +24,9 @@ def csr(*parts: Any, **options: Any) -> Rows:
     return csr_array(*parts, **options)
 
 
-def stacked(parts: Sequence[Rows]) -> Rows:
-    """The parts one below another: sparse if any of them is."""
-    if not any(map(is_sparse, parts)):
-        return np.concatenate(parts)
-    from scipy.sparse import vstack
-
-    return vstack([csr(part) for part in parts], format="csr")
-
-
 def gather(matrix: Matrix, wanted: Ints, sparse: bool = False) -> Rows:
-    """The wanted rows in their order, with one read for each block that has any."""
-    whole: Any = matrix
-    if is_sparse(whole):
-        return computable(whole[wanted])
-    order = np.argsort(wanted)
-    starts = [block.start for block in row_blocks(*matrix.shape)]
-    runs = np.split(wanted[order], np.searchsorted(wanted[order], starts))
-
-    def read(run: Ints) -> Rows:
-        rows = computable(matrix[int(run[0]) : int(run[-1]) + 1][run - run[0]])
-        return csr(rows) if sparse else rows
-
-    return stacked(list(parallel(read, [run for run in runs if len(run)])))[np.argsort(order)]
+    """The wanted rows in their order, as `computable` ones, and sparse if that is asked for."""
+    return take_rows(matrix, wanted, (lambda rows: csr(computable(rows))) if sparse else computable)
 
 
 def computable(rows: Rows) -> Rows:

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from mvstream.explain.members import Members, hashes
+from mvstream.explain.members import Members, hashes, places_by_hash
 from mvstream.explain.memory import FEED_BYTES, Columns, Sample
-from mvstream.explain.rows import gather, measured, stacked, with_columns
+from mvstream.explain.rows import gather, measured, with_columns
 from mvstream.numerics.blocks import Ints, spaced
+from mvstream.numerics.rows import stacked
 from mvstream.view import Ids, Matrix, View, is_sparse
 
 MOST_ROWS = 8192
@@ -65,9 +66,10 @@ def draw(view: View, members: Members) -> tuple[Sample, int]:
     )
     probe = gather(probe, np.arange(probe.shape[0]), sparse)
     room = _room(Sample.of(columns, ids[: probe.shape[0]], probe))
-    candidates = np.arange(height)
     if height > MOST_CANDIDATES:
-        candidates = np.flatnonzero(hashes(ids) < MOST_CANDIDATES * 2**64 // height)
+        candidates = places_by_hash(ids, lambda mixed: mixed < MOST_CANDIDATES * 2**64 // height)
+    else:
+        candidates = np.arange(height)
     chosen = candidates[_in_turn(ids[candidates], members)[:room]]
     rows = gather(view.matrix, chosen, sparse)
     present = np.flatnonzero(measured(rows) & (members.find(ids[chosen]) >= 0))

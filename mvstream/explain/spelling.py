@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mvstream.errors import BadInputError
 from mvstream.explain.alerts import Alert
 from mvstream.explain.members import Index
-from mvstream.numerics.blocks import spaced
+from mvstream.numerics.blocks import map_blocks, spaced
 from mvstream.view import Ids, View
 
 CHECKED_IDS = 2048
@@ -42,8 +42,14 @@ def newcomers(known: Index, view: View) -> Newcomers:
     new = checked[known.find(checked) < 0]
     if not len(new) or "S" not in (ids.dtype.kind, known.ids.dtype.kind):
         return Newcomers(len(checked), len(new))
-    new, old = new.astype("S"), known.ids.astype("S", copy=False)
-    likely = old[np.isin(_outlines(old), _outlines(new))]
+    new = new.astype("S")
+    outlines = _outlines(new)
+
+    def alike(rows: slice) -> Ids:
+        old = known.ids[rows].astype("S", copy=False)
+        return old[np.isin(_outlines(old), outlines)]
+
+    likely = np.concatenate(map_blocks(alike, len(known.ids), known.ids.itemsize))
     absent = {_plain(text): text for text in likely[Index(ids).find(likely) < 0].tolist()}
     pairs = [(text, absent[key]) for text in new.tolist() if (key := _plain(text)) in absent]
     return Newcomers(len(checked), len(new), tuple((a.decode(), b.decode()) for a, b in pairs))

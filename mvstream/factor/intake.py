@@ -1,5 +1,6 @@
 """The global part of reading a view, which both methods share: a sample, a map, and what to say."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,9 +9,12 @@ import numpy as np
 from mvstream.factor.dense import DenseScaling
 from mvstream.factor.fit import Kernel, Reading, Values, ViewMap, fit_map, fit_scaling, joined
 from mvstream.factor.links import as_neighbourhoods, links_of
-from mvstream.factor.sample import Sample, draw_sample, row_width
+from mvstream.factor.sample import Sample, draw_sample
 from mvstream.factor.sparse import SparseScaling, as_csr, is_mostly_zero
-from mvstream.numerics.blocks import Mask, map_blocks
+from mvstream.numerics import tall
+from mvstream.numerics.blocks import Ints, Mask, map_blocks, row_blocks
+from mvstream.numerics.rows import arranged, row_width
+from mvstream.numerics.vectors import ENTRY_WIDTH, is_rising
 from mvstream.view import View
 
 TURNED_DOWN = 0.5
@@ -36,8 +40,47 @@ class Reader:
 
     def __getitem__(self, rows: slice) -> Reading:
         if len(self.sample.rows) == self.view.matrix.shape[0]:
-            return Reading(*(values[rows] for values in vars(self.sampled).values()))
+            return _part(self.sampled, rows)
         return self.map.read_rows(self.view.matrix, rows, self.seed)
+
+    def by_instance(
+        self, places: Ints, n: int, blocks: Sequence[slice]
+    ) -> Callable[[slice], tuple[Ints, Reading | None]]:
+        """A function that is fit for `tall.spread`, given the instance of each row, among n.
+
+        For one of the blocks of instances, it gives the places in the block of those that the view
+        has, and their rows if there are any.
+        """
+        has = np.zeros(n, bool)
+        has[places] = True
+        order = None if is_rising(places) else _order(places, has)
+        starts, marks = tall.starts_of(has, blocks), tall.shared(has)
+        view_map, seed, sampled, matrix = self.map, self.seed, None, None
+        if len(self.sample.rows) == len(places):
+            sampled = self.sampled if order is None else _part(self.sampled, order)
+        else:
+            matrix = arranged(self.view.matrix, order)
+
+        def read(block: slice) -> tuple[Ints, Reading | None]:
+            at, start = np.flatnonzero(marks[block]), starts[block.start]
+            rows = slice(start, start + len(at))
+            if not len(at):
+                return at, None
+            return at, _part(sampled, rows) if sampled else view_map.read_rows(matrix, rows, seed)
+
+        return read
+
+
+def _part(reading: Reading, rows: slice | Ints) -> Reading:
+    return Reading(*(values[rows] for values in vars(reading).values()))
+
+
+def _order(places: Ints, has: Mask) -> Ints:
+    """`np.argsort` of distinct places, in linear time. `has` marks them."""
+    order = np.empty(len(has), places.dtype)
+    for rows in row_blocks(len(places), ENTRY_WIDTH):
+        order[places[rows]] = np.arange(rows.start, rows.stop)
+    return order if len(places) == len(has) else order[has]
 
 
 @dataclass(frozen=True, eq=False)

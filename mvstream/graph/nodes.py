@@ -14,10 +14,20 @@ from mvstream.graph.build import (
     nearest_nodes,
     neighbour_graph,
 )
+from mvstream.graph.cores import FEWEST_MEMBERS, Cores, fit_cores
 from mvstream.graph.graph import Graph
 from mvstream.graph.refine import diffuse
-from mvstream.numerics.blocks import Floats, Ints, parallel, sample_indices
+from mvstream.numerics import tall
+from mvstream.numerics.blocks import (
+    Floats,
+    Ints,
+    Mask,
+    parallel,
+    row_blocks,
+    sample_indices,
+)
 from mvstream.numerics.neighbours import REACH
+from mvstream.numerics.tall import Tall
 
 Coordinates: TypeAlias = Callable[[Ints | slice], Floats]
 """Gives the points of the rows asked for, so that those of all rows are never held at once."""
@@ -40,6 +50,8 @@ PASS_CELLS = 1 << 21
 """Rows are linked in batches of this many values, which repays the cost of sorting them by cell."""
 WALK_STEPS = 2
 """The length of the walk whose margin is a node's confidence."""
+CORE_ROWS = 32_000
+"""The clusters' cores are measured on so many sampled rows, if there are twice as many in all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,23 +70,55 @@ class Nodes:
     """The usual squared distance from a row to its nearest anchor."""
     reach: int = REACH
     """About how many nodes a row is compared with."""
+    linked: tuple[Ints, Floats] | None = None
+    """In an anchor graph, the anchors that each of the rows is linked to, and the weights."""
 
     def links(self, x: Floats) -> tuple[Ints, Floats]:
         """The nodes that some points are linked to, and weights that sum to 1."""
-        index, squares = nearest_nodes(x, self.graph.points, self.reach)
-        return index, link_weights(squares, self.typical)
+        return _links(x, self.graph.points, self.reach, self.typical)
 
 
 @dataclass(frozen=True, eq=False)
 class Placed:
     """For every row."""
 
-    node: Ints
-    """The nearest."""
     labels: Ints
-    confidence: Floats
-    values: Floats
+    confidence: Tall
+    values: Tall
     """Values on the nodes, interpolated."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Placer:
+    """All that the pass needs of the nodes."""
+
+    points: Floats
+    typical: float
+    reach: int
+    labels: Ints
+    margins: Floats
+    values: Floats
+
+    def searched(self, x: Floats, exact: bool) -> tuple[Ints, Floats, Floats]:
+        """`decided` for some points, by the links to their nearest nodes."""
+        reach = len(self.points) if exact else self.reach
+        return self.decided(*_links(x, self.points, reach, self.typical))
+
+    def decided(self, index: Ints, weights: Floats) -> tuple[Ints, Floats, Floats]:
+        """The labels, confidence and values of rows with these links."""
+        theirs = self.labels[index]
+        chosen = theirs[:, 0].copy()
+        mixed = np.flatnonzero((theirs != chosen[:, None]).any(axis=1))
+        alike = theirs[mixed, :, None] == theirs[mixed, None, :]
+        chosen[mixed] = theirs[
+            mixed, np.sum(alike * weights[mixed, None, :], axis=2).argmax(axis=1)
+        ]
+        margins = self.margins[index]
+        signed = np.where(theirs == chosen[:, None], margins, -margins)
+        values = np.empty((len(index), self.values.shape[1]), np.float32)
+        for part in row_blocks(len(index), index.shape[1] * values.shape[1]):
+            values[part] = (weights[part, None] @ self.values.take(index[part], axis=0))[:, 0]
+        return chosen, np.clip(np.einsum("ij,ij->i", signed, weights), 0, 1), values
 
 
 def neighbours_for(n: int, clusters: int) -> int:
@@ -102,42 +146,85 @@ def fit_nodes(
     reach = max(len(anchors) // SEARCHED_SHARE, SEARCHED_PER_CLUSTER * clusters)
     index, squares = nearest_nodes(x, anchors, reach)
     typical = float(np.sort(squares[:, 0])[len(x) // 2])
-    graph = anchor_graph(anchors, index, link_weights(squares, typical))
-    return Nodes(graph, rows, x, index[:, 0], True, typical, reach)
+    links = index, link_weights(squares, typical)
+    return Nodes(anchor_graph(anchors, *links), rows, x, index[:, 0], True, typical, reach, links)
 
 
-def place_rows(nodes: Nodes, points: Coordinates, n: int, labels: Ints, values: Floats) -> Placed:
-    """The row-local pass: from labels and values on the nodes to those of all n rows."""
-    margins = _margins(nodes.graph, labels)
-    node, found = np.empty((2, n), np.int32)
-    out = Placed(node, found, np.empty(n, np.float32), np.empty((n, values.shape[1]), np.float32))
+def place_rows(
+    nodes: Nodes,
+    points: Coordinates,
+    n: int,
+    labels: Ints,
+    values: Floats,
+    placed: Mask | None = None,
+    by_cores: bool = False,
+) -> Placed:
+    """The row-local pass: from labels and values on the nodes to those of all n rows.
 
-    def decide(rows: Ints | slice, index: Ints, weights: Floats) -> None:
-        theirs = labels[index]
-        chosen = theirs[:, 0].copy()
-        mixed = np.flatnonzero((theirs != chosen[:, None]).any(axis=1))
-        alike = theirs[mixed, :, None] == theirs[mixed, None, :]
-        chosen[mixed] = theirs[
-            mixed, np.sum(alike * weights[mixed, None, :], axis=2).argmax(axis=1)
-        ]
-        signed = np.where(theirs == chosen[:, None], margins[index], -margins[index])
-        out.node[rows], out.labels[rows] = index[:, 0], chosen
-        out.confidence[rows] = np.clip(np.einsum("ij,ij->i", signed, weights), 0, 1)
-        for part in np.array_split(
-            np.arange(len(index)), index.size * values.shape[1] // PASS_CELLS + 1
-        ):
-            at = rows[part] if isinstance(rows, np.ndarray) else part + rows.start
-            out.values[at] = (weights[part, None] @ values.take(index[part], axis=0))[:, 0]
+    Rows that are not `placed` get values of 0. With `by_cores`, many rows deep inside a cluster all
+    get the same, which is much faster.
+    """
+    margins, sample, width = _margins(nodes.graph, labels), nodes.rows, nodes.x.shape[1]
+    placer = _Placer(nodes.graph.points, nodes.typical, nodes.reach, labels, margins, values)
+    index, weights = nodes.linked or (nodes.node[:, None], np.ones((len(sample), 1), np.float32))
+    cores = _cores(nodes, placer) if by_cores and n > 2 * CORE_ROWS else None
+    out = (
+        tall.empty_vector(n, np.int32),
+        tall.empty((n,)),
+        tall.empty((n, values.shape[1])),
+    )
+    has_point = None if placed is None or placed.all() else tall.shared(placed)
 
+    def place(rows: slice) -> None:
+        found = [np.empty((rows.stop - rows.start, *each.shape[1:]), each.dtype) for each in out]
+
+        def note(at: Ints | slice, *results: Ints | Floats) -> None:
+            for array, result in zip(found, results, strict=True):
+                array[at] = result
+
+        own = slice(*np.searchsorted(sample, [rows.start, rows.stop]))
+        wanted, pieces = np.ones(len(found[0]), bool), []
+        wanted[sample[own] - rows.start] = False
+        for part in row_blocks(len(wanted), 2 * width) if wanted.any() else ():
+            x = points(slice(rows.start + part.start, rows.start + part.stop))
+            if cores:
+                nearest, deep = cores.find(x)
+                note(part, nearest, cores.confidence[nearest], cores.values.take(nearest, axis=0))
+                wanted[part] &= ~deep
+            pieces.append(x[wanted[part]])
+        if len(rest := np.flatnonzero(wanted)):
+            few = cores is not None and len(rest) * len(placer.points) <= PASS_CELLS
+            note(rest, *placer.searched(np.concatenate(pieces), exact=few))
+        note(sample[own] - rows.start, *placer.decided(index[own], weights[own]))
+        if has_point is not None:
+            found[2][~has_point[rows]] = 0
+        for array, result in zip(out, found, strict=True):
+            array[rows] = result
+
+    size = max(PASS_CELLS // max(width, values.shape[1]), 1)
+    tall.spread(place, [slice(at, min(at + size, n)) for at in range(0, n, size)])
+    return Placed(out[0][:], *out[1:])
+
+
+def nearest_node(nodes: Nodes, points: Coordinates, rows: Ints) -> Ints:
+    """The node that each of some rows is, or is nearest to."""
     size = max(PASS_CELLS // nodes.x.shape[1], 1)
-    batches: list[Ints | slice] = [slice(at, min(at + size, n)) for at in range(0, n, size)]
-    if not nodes.anchored:
-        out.labels[nodes.rows], out.confidence[nodes.rows] = labels[nodes.node], margins[nodes.node]
-        out.node[nodes.rows], out.values[nodes.rows] = nodes.node, values[nodes.node]
-        others = np.delete(np.arange(n), nodes.rows)
-        batches = [others[at : at + size] for at in range(0, len(others), size)]
-    list(parallel(lambda rows: decide(rows, *nodes.links(points(rows))), batches))
-    return out
+
+    parts = [rows[at : at + size] for at in range(0, len(rows), size)]
+    return np.concatenate([rows[:0], *parallel(lambda at: nodes.links(points(at))[0][:, 0], parts)])
+
+
+def _links(x: Floats, points: Floats, reach: int, typical: float) -> tuple[Ints, Floats]:
+    index, squares = nearest_nodes(x, points, reach)
+    return index, link_weights(squares, typical)
+
+
+def _cores(nodes: Nodes, placer: _Placer) -> Cores | None:
+    if nodes.linked is None or (placer.labels.max() + 1) * FEWEST_MEMBERS > CORE_ROWS:
+        return None
+    some = slice(None, None, -(-len(nodes.rows) // CORE_ROWS))
+    index, weights = nodes.linked
+    return fit_cores(nodes.x[some], *placer.decided(index[some], weights[some]))
 
 
 def _margins(graph: Graph, labels: Ints) -> Floats:

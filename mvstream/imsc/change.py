@@ -5,13 +5,15 @@ the sum is above 0 the instance is a suspect, with a second row made of those vi
 sum passes the alarm, that row replaces the first.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from mvstream.imsc.fusion import Fusion, Side, nothing
 from mvstream.imsc.state import Suspects
+from mvstream.numerics import tall
 from mvstream.numerics.blocks import Floats, Ints, Mask
+from mvstream.numerics.tall import Tall
 
 MOST_ODDS = 3.0
 """No view counts for more log odds than this, as real noise has heavier tails than the model."""
@@ -65,10 +67,10 @@ def follow(
             before.factor[at[found]],
             before.evidence[at[found]],
         )
-        absent = ~measured[before.rows]
+        absent = np.flatnonzero(~measured[before.rows])
         rows, odds = np.append(rows, before.rows[absent]), np.append(odds, before.odds[absent])
         past = _stacked(past, Side(before.factor[absent], before.evidence[absent]))
-        view = _stacked(view, nothing(int(absent.sum()), view.factor.shape[1]))
+        view = _stacked(view, nothing(len(absent), view.factor.shape[1]))
     everyone = Suspects(rows, fusion.apply(past, view), past.evidence + view.evidence, odds)
     order = np.argsort(rows)
     waiting, confirmed = (
@@ -78,8 +80,39 @@ def follow(
 
 
 def chosen(suspects: Suspects, which: Ints | Mask) -> Suspects:
-    """Some of the suspects."""
+    """Some of the suspects, whose rows are in memory."""
     return Suspects(*(values[which] for values in vars(suspects).values()))
+
+
+def by_block(
+    suspects: Suspects | None, blocks: Sequence[slice]
+) -> Callable[[slice], Suspects | None]:
+    """A function for `tall.spread`: the suspects in one of the blocks, by their places in it."""
+    if suspects is None:
+        return lambda _: None
+    ends = np.searchsorted(suspects.rows, [(rows.start, rows.stop) for rows in blocks]).tolist()
+    spans = {rows.start: slice(*pair) for rows, pair in zip(blocks, ends, strict=True)}
+    arrays = [tall.shared(values) for values in vars(suspects).values()]
+
+    def among(rows: slice) -> Suspects | None:
+        places, *others = (values[spans[rows.start]] for values in arrays)
+        return Suspects(places - rows.start, *others) if len(places) else None
+
+    return among
+
+
+def collected(parts: Sequence[tuple[slice, Suspects]], factors: Tall) -> Suspects | None:
+    """The suspects of some blocks as one. Each block's rows lie in `factors`, from its start on."""
+    if not parts:
+        return None
+    rows = np.concatenate([part.rows + block.start for block, part in parts])
+    factor, done = tall.empty((len(rows), factors.shape[1])), 0
+    for block, part in parts:
+        count = len(part.rows)
+        factor[done : done + count] = factors[block.start : block.start + count]
+        done += count
+    evidence = np.concatenate([part.evidence for _, part in parts])
+    return Suspects(rows, factor, evidence, np.concatenate([part.odds for _, part in parts]))
 
 
 def _stacked(first: Side, second: Side) -> Side:

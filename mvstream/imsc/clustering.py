@@ -12,13 +12,15 @@ from mvstream.imsc.consensus import Consensus, consensus_of
 from mvstream.imsc.continuation import Start, choose_count, starting_point
 from mvstream.imsc.labelling import InForce, label_nodes, node_labels
 from mvstream.imsc.missing import filled
-from mvstream.imsc.population import padded, retire
+from mvstream.imsc.population import retire
 from mvstream.imsc.results import conclude, sizes_of
 from mvstream.imsc.roster import shaping
 from mvstream.imsc.state import Outcome, State
-from mvstream.numerics.blocks import Floats, Ints, squared_norms
+from mvstream.numerics.blocks import Floats, Ints, map_blocks, squared_norms
 from mvstream.numerics.kmeans import group_sums
 from mvstream.numerics.stopwatch import Stopwatch
+from mvstream.numerics.tall import padded
+from mvstream.numerics.vectors import places_of
 
 
 def cluster(state: State) -> tuple[State, Outcome]:
@@ -37,10 +39,10 @@ def cluster(state: State) -> tuple[State, Outcome]:
     consensus = consensus_of(state, settings.kept_rank(start.clusters), rng)
     placed = consensus.placed
     chosen, unmeasured = shaping(state, start.labels, start.roster)
-    rows = np.flatnonzero(chosen & placed)
-    rows = rows if len(rows) > 2 * start.clusters else np.flatnonzero(placed)
-    start = choose_count(state, start, consensus.points, rows, rng)
-    nodes = _nodes(state, consensus, rows, start.clusters)
+    chosen &= placed
+    chosen = chosen if np.count_nonzero(chosen) > 2 * start.clusters else placed
+    start = choose_count(state, start, consensus.points, places_of(chosen), rng)
+    nodes = _nodes(state, consensus, places_of(chosen), start.clusters)
     watch.lap("graph")
 
     in_force = None
@@ -55,10 +57,12 @@ def cluster(state: State) -> tuple[State, Outcome]:
     watch.lap("embed")
 
     on_nodes = labelled.y / np.sqrt(nodes.graph.mass)[:, None]
-    found = place_rows(nodes, consensus.points, len(state.ids), labelled.labels, on_nodes)
-    state, outcome = conclude(state, start, consensus, nodes, labelled, found, rows)
+    found = place_rows(
+        nodes, consensus.points, len(state.ids), labelled.labels, on_nodes, placed, by_cores=True
+    )
+    state, outcome = conclude(state, start, consensus, nodes, labelled, found, chosen)
     watch.lap("label")
-    warnings = _warnings(state, outcome, nodes.graph.parts, int(np.sum(~placed)))
+    warnings = _warnings(state, outcome, nodes.graph.parts, int(np.count_nonzero(~placed)))
     return state, replace(
         outcome,
         retired=known - len(state.ids),
@@ -94,8 +98,9 @@ def _last_embedding(
     if not (settings.gamma and started and before and before.embedding.shape[1] == start.clusters):
         return None
     y = padded(before.embedding, len(state.ids))
-    y = filled(y, squared_norms(y) > 0, consensus.kernel)[nodes.rows]
-    return group_sums(y, nodes.node, len(nodes.graph.mass)) / np.sqrt(nodes.graph.mass)[:, None]
+    known = np.concatenate(map_blocks(lambda rows: squared_norms(y[rows]) > 0, *y.shape))
+    sampled, mass = filled(y, known, consensus.kernel)[nodes.rows], nodes.graph.mass
+    return group_sums(sampled, nodes.node, len(mass)) / np.sqrt(mass)[:, None]
 
 
 def _warnings(state: State, outcome: Outcome, parts: int, unmeasured: int) -> Iterator[str]:

@@ -1,14 +1,17 @@
 """The points that are clustered: the rows of the consensus kernel's factor."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from mvstream.factor.idle import idle_group, with_idle_axis
+from mvstream.graph.nodes import Coordinates
 from mvstream.imsc.fusion import fuse
 from mvstream.imsc.missing import complete
 from mvstream.imsc.state import BaseKernel, State
 from mvstream.numerics.blocks import Floats, Ints, Mask, unit_rows
+from mvstream.numerics.tall import shared
 
 FRESH_SHARE = 0.6
 """An instance with under this share of the most evidence that any has is new, or has changed."""
@@ -26,7 +29,7 @@ class Consensus:
     unit: bool
     """Whether points are scaled to length 1, as the cosine graph needs."""
 
-    @property
+    @cached_property
     def placed(self) -> Mask:
         """The instances that have a point."""
         return (self.kernel.evidence > 0) | (False if self.idle is None else self.idle)
@@ -36,11 +39,18 @@ class Consensus:
         evidence = self.kernel.evidence[rows]
         return evidence < FRESH_SHARE * evidence.max()
 
-    def points(self, rows: Ints | slice) -> Floats:
-        """The rows of U S^½."""
-        x = self.kernel.u[rows] * self.kernel.root
-        x = unit_rows(x) if self.unit else x
-        return x if self.idle is None else with_idle_axis(x, self.idle[rows])
+    @cached_property
+    def points(self) -> Coordinates:
+        """Gives rows of U S^½, and is fit for `tall.spread`."""
+        u, root, unit = shared(self.kernel.u), self.kernel.root, self.unit
+        idle = None if self.idle is None else shared(self.idle)
+
+        def points(rows: Ints | slice) -> Floats:
+            x = u[rows] * root
+            x = unit_rows(x) if unit else x
+            return x if idle is None else with_idle_axis(x, idle[rows])
+
+        return points
 
 
 def consensus_of(state: State, rank: int, rng: np.random.Generator) -> Consensus:

@@ -9,10 +9,10 @@ from mvstream.graph.count import find_count
 from mvstream.graph.nodes import Coordinates
 from mvstream.imsc.groups import choose_active, leader
 from mvstream.imsc.numbering import numbers_in
-from mvstream.imsc.population import padded
 from mvstream.imsc.state import Roster, State, new_roster
 from mvstream.imsc.twins import MERGING_VIEWS
 from mvstream.numerics.blocks import Ints
+from mvstream.numerics.tall import padded
 
 CONFIRMING_VOTES = 5
 """A count that was found is settled once this many votes in a row have left it standing."""

@@ -4,6 +4,7 @@ With factors A and B and B's share s, the mean kernel has the factor [√(1 − 
 axes are found on a sample. Every row is then turned onto them on its own.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,8 +12,10 @@ import numpy as np
 
 from mvstream.factor.fill import Filler, fit_filler
 from mvstream.imsc.state import BaseKernel
-from mvstream.numerics.blocks import Floats, Ints, Mask, fill_rows, inner, sample_indices
+from mvstream.numerics import tall
+from mvstream.numerics.blocks import Floats, Ints, Mask, inner, sample_indices
 from mvstream.numerics.lowrank import leading_eigenpairs
+from mvstream.numerics.vectors import places_of
 
 THIN = 2.0
 """A row is thin in one factor if the other deserves this many times its general share there."""
@@ -34,6 +37,12 @@ class Side:
 def rows_of(kernel: BaseKernel, rows: Ints | slice) -> Side:
     """Rows of U S^½."""
     return Side(kernel.u[rows] * kernel.root, kernel.evidence[rows])
+
+
+def shared_rows(kernel: BaseKernel) -> Callable[[slice], Side]:
+    """`rows_of` a kernel, as a function that is fit for `tall.spread`."""
+    u, root, evidence = tall.shared(kernel.u), kernel.root, tall.shared(kernel.evidence)
+    return lambda rows: Side(u[rows] * root, evidence[rows])
 
 
 def nothing(count: int, width: int) -> Side:
@@ -125,13 +134,14 @@ def fuse(kernels: list[BaseKernel], rank: int, rng: np.random.Generator) -> Base
 
 def _fuse_two(a: BaseKernel, b: BaseKernel, rank: int, rng: np.random.Generator) -> BaseKernel:
     evidence = a.evidence + b.evidence
-    n, known = len(evidence), np.flatnonzero(evidence)
+    n, known = len(evidence), places_of(evidence > 0)
     some = known[sample_indices(len(known), SAMPLE_ROWS, rng)]
     fusion = fit_fusion(rows_of(a, some), rows_of(b, some), rank, b.mass / (a.mass + b.mass))
     s = fusion.variances.astype(np.float64) * len(known)
     root = np.sqrt(s, dtype=np.float32)
-    u = fill_rows(
-        lambda rows: fusion.apply(rows_of(a, rows), rows_of(b, rows)) / root, (n, len(s)), 2 * rank
+    first, second = shared_rows(a), shared_rows(b)
+    u = tall.tall_rows(
+        lambda rows: fusion.apply(first(rows), second(rows)) / root, (n, len(s)), 2 * rank
     )
     return replace(
         a,

@@ -21,6 +21,7 @@ from mvstream.limits import LEAST_WEIGHT, MOST_WEIGHT
 from mvstream.numerics.blocks import Ints, sample_indices
 from mvstream.numerics.instances import locate
 from mvstream.numerics.stopwatch import Stopwatch
+from mvstream.numerics.vectors import places_of
 from mvstream.view import View, view_notes
 
 AGREEMENT_ROWS = 4096
@@ -122,9 +123,9 @@ def _take_in(
     doubtful = bool(tests) and not (counts and partners)
     intake = replace(
         intake,
-        missing_instances=len(state.ids) - int(passed.measured.sum()),
+        missing_instances=len(state.ids) - int(np.count_nonzero(passed.measured)),
         filled_cells=passed.filled_cells,
-        outliers=int(np.sum(passed.outlier_score > 1)),
+        outliers=passed.outliers,
         agreement=round(max(counted), 4) if counted else None,
         weight=float(glimpse.weight * counts),
         doubtful=doubtful,
@@ -167,10 +168,12 @@ def _absent(
     state: State, places: Ints, share: float, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
     """That share of the living instances that the view lacks, and of those that are gone."""
+    if len(places) == len(state.ids):
+        return places[:0], places[:0]
     lacking = np.ones(len(state.ids), bool)
     lacking[places] = False
     living = state.living
-    first, second = (np.flatnonzero(lacking & which) for which in (living, ~living))
+    first, second = (places_of(lacking & which) for which in (living, ~living))
     size = min(int(np.ceil(share * len(first))), 2 * AGREEMENT_ROWS)
     return first[sample_indices(len(first), size, rng)], second
 

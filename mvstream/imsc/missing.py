@@ -5,13 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from mvstream.imsc.state import BaseKernel
-from mvstream.numerics.blocks import Floats, Mask, evenly, fill_rows, unit_rows
+from mvstream.numerics.blocks import Floats, Mask, evenly, row_blocks, unit_rows
 from mvstream.numerics.neighbours import nearest
+from mvstream.numerics.tall import Tall, shared, tall_rows
+from mvstream.numerics.vectors import places_of
 
 NEIGHBOURS = 10
 """The paper's k."""
 REFERENCES, REACH = 4000, 500
 """Neighbours are sought among that many common instances, and a row is compared with this many."""
+LONGER_BLOCKS = 4
+"""Blocks are this many times their usual length, which repays setting up the search for each."""
 
 
 def complete(kernel: BaseKernel, guide: BaseKernel) -> BaseKernel:
@@ -19,22 +23,28 @@ def complete(kernel: BaseKernel, guide: BaseKernel) -> BaseKernel:
     return replace(kernel, u=filled(kernel.u, kernel.evidence > 0, guide))
 
 
-def filled(values: Floats, known: Mask, guide: BaseKernel) -> Floats:
+def filled(values: Tall, known: Mask, guide: BaseKernel) -> Tall:
     """The values, with the rows that are not known rebuilt from their neighbours in the guide."""
-    rows, common = (np.flatnonzero(which & (guide.evidence > 0)) for which in (~known, known))
-    if not len(rows) or not len(common):
+    guided = guide.evidence > 0
+    wanted, common = guided & ~known, evenly(places_of(guided & known), REFERENCES)
+    if not wanted.any() or not len(common):
         return values
-    common = evenly(common, REFERENCES)
-    x, points = (unit_rows(guide.u[at] * guide.root) for at in (rows, common))
-    index, _ = nearest(x, points, min(NEIGHBOURS, len(common)), np.random.default_rng(0), REACH)
-    values, theirs = values.copy(), values[common]
+    root, theirs = guide.root, values[common]
+    points = unit_rows(guide.u[common] * root)
+    old, u, marks = map(shared, (values, guide.u, wanted))
 
     def rebuild(block: slice) -> Floats:
-        weights = barycentric_weights(x[block], points[index[block]])
-        return (weights[:, None] @ theirs[index[block]])[:, 0]
+        result, rows = old[block].copy(), np.flatnonzero(marks[block])
+        if not len(rows):
+            return result
+        x, k = unit_rows(u[rows + block.start] * root), min(NEIGHBOURS, len(points))
+        index, _ = nearest(x, points, k, np.random.default_rng(0), REACH)
+        for part in row_blocks(len(rows), NEIGHBOURS * x.shape[1]):
+            weights = barycentric_weights(x[part], points[index[part]])
+            result[rows[part]] = (weights[:, None] @ theirs[index[part]])[:, 0]
+        return result
 
-    values[rows] = fill_rows(rebuild, (len(rows), values.shape[1]), NEIGHBOURS * x.shape[1])
-    return values
+    return tall_rows(rebuild, values.shape, max(values.shape[1], len(root)) // LONGER_BLOCKS)
 
 
 def barycentric_weights(x: Floats, around: Floats, alpha: float = 1.0) -> Floats:

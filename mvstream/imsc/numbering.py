@@ -5,6 +5,7 @@ import numpy as np
 from mvstream.graph.partition import by_size
 from mvstream.numerics.blocks import Ints, Mask
 from mvstream.numerics.sparse import sum_entries
+from mvstream.numerics.vectors import tally
 
 FOLLOWED_SHARE = 0.2
 """An absent instance takes a new label only if this share of its cluster does: then the clusters
@@ -13,7 +14,7 @@ have changed around it."""
 
 def numbers_in(labels: Ints) -> Ints:
     """The cluster numbers that occur, rising."""
-    return np.flatnonzero(np.bincount(labels + 1)[1:])
+    return np.flatnonzero(tally(lambda rows: labels[rows] + 1, len(labels))[1:])
 
 
 def overlaps(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
@@ -46,7 +47,5 @@ def follows_its_cluster(old: Ints, new: Ints, sample_old: Ints, sample_new: Ints
     """Whether many of a sample from each instance's old cluster have the same new label as it."""
     source, target, counts = overlaps(sample_old, sample_new)
     common = counts >= FOLLOWED_SHARE * np.bincount(source, counts)[source]
-    if not len(old):
-        return np.zeros(0, bool)
     width = int(max(new.max(initial=0), target.max(initial=0))) + 1
     return np.isin(old.astype(np.int64) * width + new, source[common] * width + target[common])

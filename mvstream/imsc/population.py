@@ -4,14 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError
-from mvstream.imsc.change import chosen
-from mvstream.imsc.state import LEAST_PATIENCE, BaseKernel, State
+from mvstream.imsc.state import LEAST_PATIENCE, BaseKernel, State, Suspects
 from mvstream.imsc.step import Passed
 from mvstream.numerics.blocks import Ints, Mask
 from mvstream.numerics.instances import match_instances
+from mvstream.numerics.tall import kept_rows, padded, shared, tall_rows
+from mvstream.numerics.vectors import ENTRY_WIDTH, place_type, tally
 from mvstream.view import View
 
 LEAST_EVIDENCE = 1e-20
@@ -55,15 +55,22 @@ def after_view(state: State, passed: Passed) -> State:
 
     A blank row is all that an idle instance ever gives, so it counts as seen if there is no other.
     """
-    seen = passed.measured
+    seen, last_seen, scores = passed.measured, state.last_seen, passed.outlier_score
     if passed.blank.any():
-        seen = seen | passed.blank & ~np.any([k.evidence for k in state.kernels], axis=0)
-    away = np.bincount(state.views - state.last_seen[seen & (state.last_seen > 0)])
+        seen = seen | passed.blank & ~np.any([k.evidence > 0 for k in state.kernels], axis=0)
+    away = tally(
+        lambda rows: state.views - last_seen[rows][seen[rows] & (last_seen[rows] > 0)], len(seen)
+    )
     usual = int(np.searchsorted(np.cumsum(away), RETURNING * away.sum()))
+    if not seen.all():
+        marks, new, old = map(shared, (seen, scores, state.outlier_score))
+        scores = tall_rows(
+            lambda rows: np.where(marks[rows], new[rows], old[rows]), seen.shape, ENTRY_WIDTH
+        )
     return replace(
         state,
-        last_seen=np.where(seen, np.int32(state.views), state.last_seen),
-        outlier_score=np.where(seen, passed.outlier_score, state.outlier_score),
+        last_seen=np.where(seen, np.int32(state.views), last_seen),
+        outlier_score=scores,
         patience=float(max(LEAST_PATIENCE, usual + 1, PATIENCE_KEPT * state.patience)),
     )
 
@@ -90,7 +97,8 @@ def retire(state: State) -> State:
     if clustering is not None:
         old = kept[: len(clustering.labels)]
         names = ("labels", "confidence", "since", "previous", "embedding")
-        clustering = replace(clustering, **{name: vars(clustering)[name][old] for name in names})
+        rows: dict[str, Any] = {name: kept_rows(vars(clustering)[name], old) for name in names}
+        clustering = replace(clustering, **rows)
     kernels = (_among(kernel, kept) for kernel in state.kernels)
     return replace(
         state,
@@ -99,28 +107,21 @@ def retire(state: State) -> State:
         clustering=clustering,
         settled=False,
         last_seen=state.last_seen[kept],
-        outlier_score=state.outlier_score[kept],
-    )
-
-
-def padded(values: NDArray[Any], n: int, fill: float = 0) -> NDArray[Any]:
-    """The values, followed by rows of `fill` up to n."""
-    if len(values) == n:
-        return values
-    return np.concatenate(
-        [values, np.full((n - len(values), *values.shape[1:]), fill, values.dtype)]
+        outlier_score=kept_rows(state.outlier_score, kept),
     )
 
 
 def _among(kernel: BaseKernel, kept: Mask) -> BaseKernel:
     suspects, labels = kernel.suspects, kernel.labels
     if suspects is not None:
-        suspects = chosen(suspects, kept[suspects.rows])
-        places = np.cumsum(kept) - 1
-        suspects = replace(suspects, rows=places[suspects.rows]) if len(suspects.rows) else None
+        stay = kept[suspects.rows]
+        places = np.cumsum(kept, dtype=place_type(len(kept)))[suspects.rows[stay]] - np.int64(1)
+        factor = kept_rows(suspects.factor, stay)
+        suspects = Suspects(places, factor, suspects.evidence[stay], suspects.odds[stay])
+        suspects = suspects if stay.any() else None
     return replace(
         kernel,
-        u=kernel.u[kept],
+        u=kept_rows(kernel.u, kept),
         evidence=kernel.evidence[kept],
         suspects=suspects,
         labels=None if labels is None else labels[kept[: len(labels)]],

@@ -15,7 +15,8 @@ from mvstream.imsc.settings import Settings
 from mvstream.imsc.state import BaseKernel
 from mvstream.numerics.blocks import Floats
 from mvstream.numerics.eigen import Convergence
-from mvstream.numerics.lowrank import joint_gram, joint_product, leading_eigenpairs
+from mvstream.numerics.lowrank import leading_eigenpairs
+from mvstream.numerics.tall import joint_gram, joint_product
 
 MOST_ROUNDS = 30
 TOLERANCE = 1e-4

@@ -9,11 +9,12 @@ from mvstream.graph.nodes import Nodes
 from mvstream.graph.partition import compact, halves
 from mvstream.graph.valley import examine_split
 from mvstream.imsc.numbering import overlaps
-from mvstream.imsc.population import padded
 from mvstream.imsc.state import ClusterEvent, Roster, State, new_roster
 from mvstream.numerics.blocks import Floats, Ints, Mask, evenly
 from mvstream.numerics.kmeans import group_means
 from mvstream.numerics.neighbours import nearest
+from mvstream.numerics.tall import padded
+from mvstream.numerics.vectors import tally
 
 LINGERING = 2.5
 """An instance shapes the graph for this many times as long as it is expected back. Where many
@@ -110,7 +111,9 @@ def shaping(state: State, labels: Ints, roster: Roster) -> tuple[Mask, Mask]:
     keeps the members that it last had, so that its place and its number are not given away.
     """
     living, last_seen = state.seen_within(LINGERING * state.patience), state.last_seen
-    sizes = np.bincount(labels[living & (labels >= 0)], minlength=len(roster.held))
+    sizes = tally(lambda rows: labels[rows][living[rows]] + 1, len(labels), len(roster.held) + 1)[
+        1:
+    ]
     unmeasured = sizes < VANISHED * roster.held
     chosen = living.copy()
     for label in np.flatnonzero(unmeasured):

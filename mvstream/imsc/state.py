@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from mvstream.graph.candidate import Candidate
 from mvstream.imsc.settings import Settings
 from mvstream.numerics.blocks import Floats, Ints
+from mvstream.numerics.tall import Tall
 from mvstream.view import Ids
 
 FIRM = 7.5
@@ -24,7 +25,7 @@ class Suspects:
 
     rows: Ints
     """Their places among the instances, rising."""
-    factor: Floats
+    factor: Tall
     """Rows of U S^½, from the views since the suspicion arose."""
     evidence: Floats
     odds: Floats
@@ -35,7 +36,7 @@ class Suspects:
 class BaseKernel:
     """K = U diag(S) Uᵀ, the weighted mean of some views' kernels."""
 
-    u: NDArray[np.float32]
+    u: Tall
     """(n, r). The columns are orthonormal over the sample that they were fitted on."""
     s: NDArray[np.float64]
     """(r,), falling."""
@@ -86,14 +87,14 @@ class Roster:
 class Clustering:
     """The result for the first len(labels) instances: all of them once a step is complete."""
 
-    embedding: NDArray[np.float32]
+    embedding: Tall
     """Y, (n, c), orthonormal columns."""
     labels: NDArray[np.int32]
-    confidence: NDArray[np.float32]
+    confidence: Tall
     """From 0, on the border between two clusters or with no evidence, to 1."""
-    since: NDArray[np.int32]
+    since: Tall
     """The view since which each instance has had its label."""
-    previous: NDArray[np.int32]
+    previous: Tall
     """The label before that, or −1."""
     roster: Roster
     view: int
@@ -129,7 +130,7 @@ class State:
     """Whether the clustering is that of the consensus as it now is."""
     last_seen: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
     """(n,), the last view that measured each instance, or 0."""
-    outlier_score: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
+    outlier_score: Tall = field(default_factory=lambda: np.empty(0, np.float32))
     """(n,), in that view. Above 1 is an outlier."""
     patience: float = float(LEAST_PATIENCE)
     """How many views in a row an instance may miss and still be expected back."""

@@ -8,10 +8,12 @@ import numpy as np
 from mvstream.factor.fit import Reading
 from mvstream.factor.intake import Reader
 from mvstream.factor.outliers import EXPECTATION_ROWS, Expectation, fit_expectation
-from mvstream.imsc.change import MOST_ODDS, follow, is_watched, summed_odds
-from mvstream.imsc.fusion import Fusion, Side, fit_fusion, nothing, rows_of
-from mvstream.imsc.state import BaseKernel
-from mvstream.numerics.blocks import Floats, Ints, Mask, evenly, map_blocks
+from mvstream.imsc.change import MOST_ODDS, by_block, collected, follow, is_watched, summed_odds
+from mvstream.imsc.fusion import Fusion, Side, fit_fusion, nothing, rows_of, shared_rows
+from mvstream.imsc.state import BaseKernel, Suspects
+from mvstream.numerics import tall
+from mvstream.numerics.blocks import Floats, Ints, Mask, evenly, row_blocks
+from mvstream.numerics.tall import Tall
 
 PREDICTORS_PER_CLUSTER, SPARE_PREDICTORS = 2, 3
 """Directions of the past beyond these are mostly its last few views, and would explain a change
@@ -48,8 +50,20 @@ class Passed:
     kernel: BaseKernel
     measured: Mask
     blank: Mask
-    outlier_score: Floats
+    outlier_score: Tall
+    outliers: int
     filled_cells: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Fused:
+    """A block of instances after a view."""
+
+    rows: Side
+    measured: Mask
+    blank: Mask
+    outlier_score: Floats
+    suspects: Suspects | None
 
 
 def fit_step(
@@ -77,49 +91,67 @@ def apply_step(
     step: Step, kernel: BaseKernel, rows_read: Reader, places: Ints, number: int
 ) -> Passed:
     """Read each row, judge it, fuse it with its instance's past, and write the new row of U."""
-    n, fusion = len(kernel.evidence), step.fusion
-    s = fusion.variances.astype(np.float64) * max(int(np.sum(kernel.evidence > 0)), len(places))
-    inverse_root = (s**-0.5).astype(np.float32)
-    u, evidence = np.empty((n, len(s)), np.float32), kernel.evidence.copy()
-    measured, blank, scores = np.zeros(n, bool), np.zeros(n, bool), np.zeros(n, np.float32)
-    in_order = np.array_equal(places, np.arange(len(places)))
+    n = len(kernel.evidence)
+    known = max(int(np.count_nonzero(kernel.evidence)), len(places))
+    s = step.fusion.variances.astype(np.float64) * known
+    inverse_root, width = (s**-0.5).astype(np.float32), len(step.fusion.axes) - len(kernel.s)
+    blocks = row_blocks(n, max(rows_read.width, 2 * len(s)))
+    read, suspects_in = rows_read.by_instance(places, n, blocks), by_block(kernel.suspects, blocks)
+    past_of = shared_rows(kernel)
+    u, scores = tall.empty((n, len(s)), lasting=True), tall.empty((n,))
+    evidence, measured, blank = (tall.empty_vector(n, kind) for kind in (np.float32, bool, bool))
+    second_rows = tall.empty((n if step.expectation or kernel.suspects else 0, len(s)))
 
-    def present(rows: slice) -> tuple[Ints, Floats, Floats, Floats, int]:
-        at = rows if in_order else places[rows]
-        past, reading = rows_of(kernel, at), rows_read[rows]
-        view, scores[at], odds = _judged(step.expectation, past, reading, step.weight)
-        u[at] = fusion.apply(past, view) * inverse_root
-        evidence[at] += view.evidence
-        measured[at], blank[at] = reading.measured, reading.blank
-        rival = partial(_odds, step.expectation, reading.scores)
-        odds = summed_odds(kernel.suspects, places[rows], odds, rival) * (odds != 0)
-        odd = np.flatnonzero(odds)
-        weights = np.full(len(odd), step.weight, np.float32)
-        return places[rows][odd], reading.h[odd], weights, odds[odd], int(reading.gaps.sum())
+    def take_in(rows: slice) -> tuple[Suspects | None, int, int]:
+        at, reading = read(rows)
+        fused = _fused(step, past_of(rows), at, reading, width, suspects_in(rows))
+        u[rows] = np.multiply(fused.rows.factor, inverse_root, out=fused.rows.factor)
+        evidence[rows], scores[rows] = fused.rows.evidence, fused.outlier_score
+        measured[rows], blank[rows] = fused.measured, fused.blank
+        if waiting := fused.suspects:
+            second_rows[rows.start : rows.start + len(waiting.rows)] = waiting.factor[:]
+            waiting = replace(waiting, factor=np.empty(0))
+        gaps = int(reading.gaps.sum()) if reading else 0
+        return waiting, int(np.count_nonzero(fused.outlier_score > 1)), gaps
 
-    width = max(rows_read.width, 2 * len(s))
-    *columns, gaps = zip(*map_blocks(present, len(places), width), strict=True)
-    suspected, h, weights, odds = map(np.concatenate, columns)
-    lacking = np.delete(np.arange(n), places) if len(places) < n else places[:0]
-
-    def absent(rows: slice) -> None:
-        at = lacking[rows]
-        u[at] = fusion.apply(rows_of(kernel, at), nothing(len(at), h.shape[1])) * inverse_root
-
-    map_blocks(absent, len(lacking), 2 * len(s))
-    suspects, changed = follow(kernel.suspects, measured, suspected, Side(h, weights), odds, fusion)
-    u[changed.rows], evidence[changed.rows] = changed.factor * inverse_root, changed.evidence
+    waiting, outliers, gaps = zip(*tall.spread(take_in, blocks), strict=True)
+    parts = [(rows, some) for rows, some in zip(blocks, waiting, strict=True) if some]
     after = replace(
         kernel,
         u=u,
         s=s,
-        evidence=evidence,
+        evidence=evidence[:],
         mass=kernel.mass + step.weight,
         views=kernel.views + 1,
         newest=number,
-        suspects=suspects,
+        suspects=collected(parts, second_rows),
     )
-    return Passed(after, measured, blank, scores, sum(gaps))
+    return Passed(after, measured[:], blank[:], scores, sum(outliers), sum(gaps))
+
+
+def _fused(
+    step: Step, past: Side, at: Ints, reading: Reading | None, width: int, before: Suspects | None
+) -> _Fused:
+    """A block of instances, of which the view has those `at`. Its factor has `width` columns."""
+    count, fusion = len(past.evidence), step.fusion
+    (measured, blank), scores = np.zeros((2, count), bool), np.zeros(count, np.float32)
+    view, rival, odd, odds = nothing(0, width), nothing(0, width), at, scores[:0]
+    if reading:
+        theirs = past if len(at) == count else past[at]
+        view, scores[at], odds = _judged(step.expectation, theirs, reading, step.weight)
+        measured[at], blank[at] = reading.measured, reading.blank
+        against = partial(_odds, step.expectation, reading.scores)
+        odds = summed_odds(before, at, odds, against) * (odds != 0)
+        odd = np.flatnonzero(odds)
+        rival = Side(reading.h[odd], np.full(len(odd), step.weight, np.float32))
+    if len(at) < count:
+        view, present = nothing(count, width), view
+        view.factor[at], view.evidence[at] = present.factor, present.evidence
+    rows, waiting = Side(fusion.apply(past, view), past.evidence + view.evidence), None
+    if before or len(odd):
+        waiting, changed = follow(before, measured, at[odd], rival, odds[odd], fusion)
+        rows.factor[changed.rows], rows.evidence[changed.rows] = changed.factor[:], changed.evidence
+    return _Fused(rows, measured, blank, scores, waiting)
 
 
 def _odds(expectation: Expectation | None, scores: Floats, rows: Ints, factor: Floats) -> Floats:

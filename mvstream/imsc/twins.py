@@ -10,8 +10,9 @@ import numpy as np
 
 from mvstream.imsc.state import BaseKernel, State
 from mvstream.imsc.step import Glimpse
-from mvstream.numerics.blocks import Floats, Ints, squared_norms
+from mvstream.numerics.blocks import Floats, Ints, Mask, squared_norms
 from mvstream.numerics.kmeans import group_means
+from mvstream.numerics.tall import padded, shared, tall_rows
 
 MERGING_VIEWS = 3
 """Two clusters merge once this many views in a row have not told them apart."""
@@ -61,11 +62,17 @@ def with_twins(state: State, kernel: BaseKernel, glimpse: Glimpse) -> tuple[Stat
     alike[(alike >= MERGING_VIEWS) & ~merging] = MERGING_VIEWS - 1
     roster = replace(roster, apart=apart, twin=twin, alike=alike)
     state = replace(state, clustering=replace(clustering, roster=roster))
-    rows = np.flatnonzero((merging & (clustering.roster.alike < MERGING_VIEWS))[clustering.labels])
-    if len(rows):
-        kernel = replace(kernel, u=kernel.u.copy(), evidence=kernel.evidence.copy())
-        kernel.u[rows] = kernel.evidence[rows] = 0
+    if (merged := merging & (clustering.roster.alike < MERGING_VIEWS)).any():
+        kernel = _without_past(kernel, padded(merged[clustering.labels], len(kernel.evidence)))
     return state, kernel
+
+
+def _without_past(kernel: BaseKernel, forgotten: Mask) -> BaseKernel:
+    old, marks = shared(kernel.u), shared(forgotten)
+    u = tall_rows(
+        lambda rows: np.where(marks[rows][:, None], 0, old[rows]), old.shape, old.shape[1]
+    )
+    return replace(kernel, u=u, evidence=kernel.evidence * ~forgotten)
 
 
 def separations(z: Floats, labels: Ints) -> Floats:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from mvstream.errors import BadInputError
-from mvstream.numerics.blocks import Ints
+from mvstream.numerics.blocks import Ints, map_blocks
+from mvstream.numerics.vectors import ENTRY_WIDTH, every_place, is_rising, place_type
 from mvstream.view import Ids, View
 
 
@@ -17,7 +18,7 @@ def match_instances(
     """
     rows = view.matrix.shape[0]
     if not len(known):
-        return np.arange(rows) if view.ids is None else view.ids, np.arange(rows)
+        return np.arange(rows) if view.ids is None else view.ids, every_place(rows)
     if view.ids is None:
         if rows != len(known):
             raise BadInputError(
@@ -25,7 +26,7 @@ def match_instances(
                 "without ids rows are matched by position, so give each view an array named "
                 "'ids' or an --id-column"
             )
-        return known, np.arange(rows)
+        return known, every_place(rows)
 
     ids = view.ids
     if (
@@ -39,7 +40,7 @@ def match_instances(
         )
     old, new = _alike(known, ids)
     if np.array_equal(old, new):
-        return known, np.arange(rows)
+        return known, every_place(rows)
     places = locate(old, new)
     fresh = places < 0
     if fresh.all() and not strangers:
@@ -48,31 +49,53 @@ def match_instances(
             f"earlier views, which have {_text(old[:1])[0].decode()!r}; check that it names the "
             "same instances in the same way"
         )
-    places[fresh] = len(old) + np.arange(fresh.sum())
+    total = len(old) + int(np.count_nonzero(fresh))
+    places = places.astype(place_type(total), copy=False)
+    places[fresh] = np.arange(len(old), total, dtype=places.dtype)
     return np.concatenate([old, new[fresh]]) if fresh.any() else known, places
 
 
 def locate(known: Ids, ids: Ids) -> Ints:
     """The place of each id among the known ones, or −1."""
-    old, new = keys = _alike(known, ids)
-    if old.dtype.kind == "S":
-        hashes = [fingerprints(each, max(old.itemsize, new.itemsize)) for each in keys]
-        if np.diff(np.sort(hashes[0])).all():
-            keys = hashes[0], hashes[1]
-    order, asking = np.argsort(keys[0]), np.argsort(keys[1])
-    at = np.minimum(np.searchsorted(keys[0][order], keys[1][asking]), len(old) - 1)
-    places = np.empty(len(new), np.intp)
-    places[asking] = order[at]
-    return np.where(old[places] == new, places, -1)
+    old, new = _alike(known, ids)
+    width, hashed = max(old.itemsize, new.itemsize), old.dtype.kind == "S"
+    order, ranked = _ranked(fingerprints(old, width) if hashed else old)
+    if hashed and not is_rising(ranked):  # two known texts have one hash
+        (order, ranked), hashed = _ranked(old), False
+    places = np.empty(len(new), place_type(len(old)))
+
+    def search(rows: slice) -> None:
+        keys = fingerprints(new[rows], width) if hashed else new[rows]
+        asking = np.argsort(keys)  # a search for rising keys stays in the cache
+        at = np.minimum(np.searchsorted(ranked, keys[asking]), len(old) - 1)
+        found = np.empty_like(asking)
+        found[asking] = at if order is None else order[at]
+        places[rows] = np.where(old[found] == new[rows], found, -1)
+
+    map_blocks(search, len(new), 1)
+    return places
 
 
 def fingerprints(texts: Ids, width: int) -> Ints:
     """64-bit hashes of texts of up to `width` bytes, which sort many times faster than they do."""
     words = -(-width // 8)
     hashes = np.zeros(len(texts), np.uint64)
-    for word in texts.astype(f"S{8 * words}").view("<u8").reshape(-1, words).T:
-        hashes = (hashes ^ (hashes >> 29) ^ word) * np.uint64(0x9E3779B97F4A7C15)
+
+    def mix(rows: slice) -> None:
+        for word in texts[rows].astype(f"S{8 * words}").view("<u8").reshape(-1, words).T:
+            own = hashes[rows]
+            hashes[rows] = (own ^ (own >> 29) ^ word) * np.uint64(0x9E3779B97F4A7C15)
+
+    map_blocks(mix, len(texts), ENTRY_WIDTH * words)
     return hashes
+
+
+def _ranked(keys: Ids) -> tuple[Ints | None, Ids]:
+    """The order that sorts the keys, or None if they are sorted, and the keys in that order."""
+    if is_rising(keys):
+        return None, keys
+    order = np.argsort(keys).astype(place_type(len(keys)))
+    return order, keys[order]
 
 
 def _alike(first: Ids, second: Ids) -> tuple[Ids, Ids]:

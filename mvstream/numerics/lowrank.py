@@ -1,12 +1,12 @@
 """Kernels held as factors, K = H Hᵀ, and their algebra in the factors' joint span (IMSC 4.2)."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mvstream.numerics.blocks import Floats, fill_rows, inner, product, sample_indices, sum_blocks
+from mvstream.numerics.blocks import Floats, inner, product, sample_indices
+from mvstream.numerics.tall import joint_gram, joint_product
 
 NEGLIGIBLE = 1e-5
 """Eigenvalues under this share of the largest are float32 rounding."""
@@ -35,36 +35,14 @@ def leading_eigenpairs(
     return values[kept], vectors[:, kept]
 
 
-def joint_gram(factors: Sequence[Floats]) -> Floats:
-    """FᵀF for F = [factors side by side], without forming F."""
-    width = sum(factor.shape[1] for factor in factors)
-
-    def gram(rows: slice) -> Floats:
-        side_by_side = np.hstack([factor[rows] for factor in factors])
-        return side_by_side.T @ side_by_side
-
-    return sum_blocks(gram, len(factors[0]), (width, width))
-
-
-def joint_product(factors: Sequence[Floats], small: Floats) -> Floats:
-    """F @ small for F = [factors side by side], without forming F."""
-    parts = np.split(small.astype(np.float32), np.cumsum([f.shape[1] for f in factors])[:-1])
-
-    def combine(rows: slice) -> Floats:
-        total = factors[0][rows] @ parts[0]
-        for factor, part in zip(factors[1:], parts[1:], strict=True):
-            total += factor[rows] @ part
-        return total
-
-    return fill_rows(combine, (len(factors[0]), small.shape[1]), len(small))
-
-
-def orthonormalise(x: Floats) -> Floats:
-    """The nearest matrix with orthonormal columns, X (XᵀX)^-½."""
-    values, vectors = np.linalg.eigh(inner(x, x))
+def orthonormalise(x: Any) -> Any:
+    """The nearest matrix with orthonormal columns, X (XᵀX)^-½. X may lie in a file."""
+    held = isinstance(x, np.ndarray)
+    values, vectors = np.linalg.eigh(inner(x, x) if held else joint_gram([x]))
     if values[0] <= SINGULAR * values[-1]:
         return np.linalg.qr(x)[0]
-    x = product(x, vectors / np.sqrt(values) @ vectors.T)
+    turn = vectors / np.sqrt(values) @ vectors.T
+    x = product(x, turn) if held else joint_product([x], turn)
     return x if values[0] > WELL_CONDITIONED * values[-1] else orthonormalise(x)
 
 

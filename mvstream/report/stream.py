@@ -10,7 +10,8 @@ from mvstream.explain.alerts import figure
 from mvstream.explain.profiles import profiles
 from mvstream.explain.selection import Selection
 from mvstream.imsc.state import State
-from mvstream.numerics.blocks import Ints, unit_rows
+from mvstream.numerics.blocks import Ints, map_blocks, unit_rows
+from mvstream.numerics.vectors import ENTRY_WIDTH, every_place, places_of
 from mvstream.report import charts
 from mvstream.report.changes import changes_sections, digest
 from mvstream.report.page import Html, figures, page, plain_time, section, table
@@ -110,16 +111,21 @@ def _map(checkpoint: Checkpoint) -> Html:
 
 def _of_interest(state: State) -> Ints:
     """The living instances; all of them if too few are living to be drawn."""
-    living = np.flatnonzero(state.living)
-    return living if len(living) > 1 else np.arange(len(state.ids))
+    living = places_of(state.living)
+    return living if len(living) > 1 else every_place(len(state.ids))
 
 
 def _least_certain(checkpoint: Checkpoint) -> Html:
     clustering, shown = checkpoint.clustering, _of_interest(checkpoint.state)
-    rows = shown[np.argsort(clustering.confidence[shown], kind="stable")[:LISTED_INSTANCES]]
+    confidence = clustering.confidence[:]
+
+    def least(rows: Ints) -> Ints:
+        return rows[np.argsort(confidence[rows], kind="stable")[:LISTED_INSTANCES]]
+
+    rows = least(np.concatenate(map_blocks(lambda at: least(shown[at]), len(shown), ENTRY_WIDTH)))
     ids = map(str, public_ids(checkpoint.state.ids[rows]))
     chips = map(charts.chip, clustering.labels[rows].tolist())
-    cells = zip(ids, chips, clustering.confidence[rows].tolist(), strict=True)
+    cells = zip(ids, chips, confidence[rows].tolist(), strict=True)
     return section(
         "Least certain instances",
         "Confidence is 0 on the border between two clusters, and 1 deep inside one.",

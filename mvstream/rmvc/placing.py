@@ -53,11 +53,12 @@ def place_instances(space: Space, fit: Fit, nodes: Nodes, labels: Ints, fusion: 
         return Placement(found.labels, solution.z, solution.alpha)
 
     found = place_rows(nodes, space.points, n, labels, _moments_at(nodes, fit))
-    z, alpha = found.values[:, :width], np.empty((m, n), np.float32).T
+    moments = found.values[:]
+    z, alpha = moments[:, :width], np.empty((m, n), np.float32).T
 
     def settle(rows: slice) -> None:
         mean = z[rows].copy()
-        variance = np.maximum(found.values[rows, width] - squared_norms(mean), 0)
+        variance = np.maximum(moments[rows, width] - squared_norms(mean), 0)
         z[rows], alpha[rows] = settle_rows(
             fit.kernels.rows(rows),
             present[rows],

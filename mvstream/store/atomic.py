@@ -60,11 +60,33 @@ def replacing(path: Path, *, like: Path | None = None) -> Iterator[BinaryIO]:
 @contextmanager
 def creating(path: Path, *, like: Path | None) -> Iterator[BinaryIO]:
     """Yield a new file, on disk when the block ends. It never grants more rights than `like`."""
-    model = like.stat() if like and like.exists() else None
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600 if model else 0o666)
+    with completing(new_file(path, like=like)) as file:
+        yield file
+
+
+def new_file(path: Path, *, like: Path | None) -> int:
+    """The descriptor of a new file, which never grants more rights than `like`."""
+    private = like is not None and like.exists()
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666)
+    try:
+        give_access(path, like=like)
+    except BaseException:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def give_access(path: Path, *, like: Path | None) -> None:
+    """Give a file the owner and the mode of `like`, if that exists."""
+    if like and like.exists():
+        model = like.stat()
+        _copy_access(path, model, model.st_mode & 0o666 | stat.S_IWUSR)
+
+
+@contextmanager
+def completing(descriptor: int) -> Iterator[BinaryIO]:
+    """Yield an open file that is on disk, and closed, when the block ends."""
     with os.fdopen(descriptor, "w+b") as file:
-        if model:
-            _copy_access(path, model, model.st_mode & 0o666 | stat.S_IWUSR)
         yield file
         file.flush()
         _sync(descriptor)

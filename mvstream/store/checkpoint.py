@@ -1,9 +1,11 @@
 """Read and write a checkpoint. docs/checkpoint.md specifies the format."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,11 +16,13 @@ from mvstream.errors import DamagedCheckpointError, MissingFileError, SettingsEr
 from mvstream.explain.changes import Log
 from mvstream.explain.memory import Memory
 from mvstream.imsc.state import Clustering, State
-from mvstream.store import container, explain_schema, history_schema, state_schema
+from mvstream.numerics.disk import DiskArray, OpenFile, stamp_of
+from mvstream.numerics.tall import Tall, is_large
+from mvstream.store import checksum, container, explain_schema, history_schema, state_schema
 from mvstream.store.history import History
 from mvstream.store.layout import earlier_states
 from mvstream.store.lines import read_lines, write_lines
-from mvstream.store.tree import arrays_of, from_tree, read_tree, to_tree, write_groups
+from mvstream.store.tree import arrays_of, from_tree, read_tree, relocated, to_tree, write_groups
 
 FORMAT = "mvstream-checkpoint"
 VERSION = 2
@@ -41,8 +45,12 @@ class Checkpoint:
         return self.state.clustering
 
 
-def write(file: BinaryIO, checkpoint: Checkpoint) -> None:
-    """Write a checkpoint to a new, seekable file, in the current format."""
+def write(file: BinaryIO, checkpoint: Checkpoint, path: Path | None = None) -> dict[str, int]:
+    """Write a checkpoint in the current format, and tell the offset of each array.
+
+    The file must be open for reading too. It is new, or else it is at `path` and is the one that
+    `scratch_file` gave. With a `path`, workers can share the hashing.
+    """
     tree = state_schema.state_tree(checkpoint.state)
     tree |= explain_schema.explain_tree(checkpoint.memory, checkpoint.log) | {
         "format": FORMAT,
@@ -55,18 +63,48 @@ def write(file: BinaryIO, checkpoint: Checkpoint) -> None:
         write_groups(root, tree)
         write_lines(root, history_schema.LINES, checkpoint.history.lines)
 
-    container.write(file, VERSION, arrays_of(tree), describe)
+    arrays = arrays_of(tree)
+    present = next((name for name in arrays if path and _path_of(arrays[name]) == path), None)
+    offsets = container.write(file, checksum.blank_header(VERSION), arrays, describe, present)
+    file.flush()
+    written = OpenFile(os.dup(file.fileno()), str(path), path)
+    header = checksum.header(written, file.tell(), VERSION)
+    file.seek(0)
+    file.write(header)
+    return offsets
 
 
-def load(path: Path, *, kernels: bool = True, samples: bool = False) -> Checkpoint:
+def scratch_file(checkpoint: Checkpoint) -> OpenFile | None:
+    """A file that holds a kernel's U where a checkpoint would, and so can become this one."""
+    for kernel in checkpoint.state.kernels:
+        if isinstance(u := kernel.u, DiskArray) and u.file.lasting and not u.padding:
+            return u.file
+    return None
+
+
+def as_saved(checkpoint: Checkpoint, path: Path, offsets: dict[str, int]) -> Checkpoint:
+    """The checkpoint with its large arrays taken from the file that it was just written to."""
+    tree = state_schema.state_tree(checkpoint.state)
+    if not any(isinstance(array, DiskArray) for array in arrays_of(tree).values()):
+        return checkpoint
+    with path.open("rb") as file:
+        tree = relocated(tree, _unchanging(file, path), offsets)
+    return replace(checkpoint, state=state_schema.read_state(tree))
+
+
+def load(
+    path: Path, *, kernels: bool = True, samples: bool = False, whole: bool = False
+) -> Checkpoint:
     """Verify a checkpoint of any format and read it. This takes no lock.
 
     Without `kernels` the bulk of the file is left out: such a state can be shown, not continued.
-    So are the feeds' samples, unless they are asked for.
+    So are the feeds' samples, unless they are asked for. Unless it is read `whole`, its large
+    arrays stay in the file, which is held open and so outlasts a commit that replaces it.
     """
     left_out = () if kernels else state_schema.BULK + (() if samples else explain_schema.SAMPLES)
-    with _verified(path) as root:
-        tree = read_tree(root, (history_schema.LINES, *left_out))
+    with _verified(path) as (root, file):
+        read = partial(_array, None if whole else file)
+        tree = read_tree(root, (history_schema.LINES, *left_out), read)
         text = root[history_schema.LINES]
         if tree["version"] == 1:
             tree = state_schema.from_version1(tree)
@@ -80,7 +118,7 @@ def load(path: Path, *, kernels: bool = True, samples: bool = False) -> Checkpoi
 
 def stream_of(path: Path) -> str | None:
     """The stream that a checkpoint belongs to; None if the file is missing or damaged."""
-    with suppress(MissingFileError, DamagedCheckpointError), _verified(path) as root:
+    with suppress(MissingFileError, DamagedCheckpointError), _verified(path) as (root, _):
         return root["history"].attrs["stream"]
     return None
 
@@ -90,7 +128,7 @@ def is_checkpoint(path: Path) -> bool:
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                return file.read(len(container.TITLE)) == container.TITLE
+                return file.read(len(checksum.TITLE)) == checksum.TITLE
     return False
 
 
@@ -107,7 +145,7 @@ def missing(path: Path) -> MissingFileError:
 
 
 @contextmanager
-def _verified(path: Path) -> Iterator[h5py.File]:
+def _verified(path: Path) -> Iterator[tuple[h5py.File, OpenFile]]:
     """The open file, once its checksum holds.
 
     It is opened only once, so a commit that renames another file over it cannot come in between.
@@ -124,12 +162,30 @@ def _verified(path: Path) -> Iterator[h5py.File]:
                 f"{path}: {error.strerror}; check the path and its mode"
             ) from None
         try:
-            if not (fault := container.fault(file, VERSION)):
-                yield stack.enter_context(h5py.File(file, "r"))
+            held = _unchanging(file, path)
+            if not (fault := checksum.fault(held, os.fstat(file.fileno()).st_size, VERSION)):
+                yield stack.enter_context(h5py.File(file, "r")), held
         except (OSError, KeyError, TypeError, ValueError) as error:
             fault = f"damaged, or of a newer release: {error}"
     if fault:
         raise DamagedCheckpointError(f"{path}: {fault}; {_way_back(path)}")
+
+
+def _unchanging(file: BinaryIO, path: Path) -> OpenFile:
+    descriptor = os.dup(file.fileno())
+    return OpenFile(descriptor, str(path), path.absolute(), stamp_of(os.fstat(descriptor)))
+
+
+def _array(file: OpenFile | None, dataset: h5py.Dataset) -> Tall:
+    """A dataset's values, or their place in the file."""
+    large = file and is_large(dataset.shape, dataset.dtype)
+    if file and large and dataset.name.rpartition("/")[2] in state_schema.TALL:
+        return DiskArray(file, dataset.id.get_offset(), dataset.shape, dataset.dtype)
+    return dataset[()]
+
+
+def _path_of(array: Tall) -> Path | None:
+    return array.file.path if isinstance(array, DiskArray) else None
 
 
 def _way_back(path: Path) -> str:

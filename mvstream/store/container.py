@@ -1,68 +1,80 @@
-"""An HDF5 file with a checksum of all its bytes in the user block.
+"""Write an HDF5 file whose arrays may be larger than memory.
 
-HDF5 only lays the file out, in memory. The arrays then go from where they are to the disk, hashed
-on the way: nothing is copied or read back, and a full disk is a plain OSError.
+HDF5 only lays the file out, in memory. The arrays then go from where they are to the disk, so a
+full disk is a plain OSError, from which the HDF5 library would not recover.
 """
 
 import io
 import os
-import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from functools import cache
 from typing import Any, BinaryIO, TypeAlias
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
-from xxhash import xxh3_128
 
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+from mvstream.numerics.disk import start_flushing
+from mvstream.numerics.tall import Tall
 
-TITLE = b"mvstream checkpoint "
+Arrays: TypeAlias = dict[str, Tall]
+
 USER_BLOCK = 512
-CHUNK = 1 << 20
-_FLUSH_BYTES = 8 * CHUNK
-_DIGITS = 32
-_HEADER = re.compile(rb"(%s(\d{1,6})\nxxh3-128 )([0-9a-f]{%d})" % (TITLE, _DIGITS))
+COPIED_BYTES = 1 << 22
+"""An array is written in pieces of about this size, each of which the disk takes at once."""
 
 
 def write(
-    file: BinaryIO, version: int, arrays: Arrays, describe: Callable[[h5py.File], None]
-) -> None:
-    """Write `arrays` as datasets, with the groups and attributes that `describe` makes."""
-    title = TITLE + b"%d\nxxh3-128 " % version
-    digest = xxh3_128(title)
-    file.write(title + b"0" * _DIGITS)
-    padding = b"\n".ljust(USER_BLOCK - len(title) - _DIGITS, b"\0")
-    for piece in (memoryview(padding), *_body(arrays, describe)):
-        for start in range(0, len(piece), CHUNK):
-            digest.update(piece[start : start + CHUNK])
-            file.write(piece[start : start + CHUNK])
-            if start and not start % _FLUSH_BYTES:
-                _start_flushing(file)
-    file.seek(len(title))
-    file.write(digest.hexdigest().encode())
+    file: BinaryIO,
+    header: bytes,
+    arrays: Arrays,
+    describe: Callable[[h5py.File], None],
+    present: str | None = None,
+) -> dict[str, int]:
+    """Write `arrays` as datasets, with the groups and attributes that `describe` makes.
+
+    A `header` goes in a user block. The array named `present` is in the file already, at
+    `first_offset`. The result is the offset of each array.
+    """
+    skeleton, position = _Skeleton(), USER_BLOCK if header else 0
+    with _laid_out(skeleton, position) as root:
+        first = _reserve(root, None, arrays[present]) if present else None
+        describe(root)
+        if present:
+            root[present] = first
+        datasets: dict[str, Any] = {
+            name: first if name == present else _reserve(root, name, array)
+            for name, array in arrays.items()
+        }
+        offsets = {name: datasets[name].id.get_offset() for name in arrays if arrays[name].size}
+    assert not present or offsets[present] == first_offset(), "HDF5 moved the first array"
+    file.write(header.ljust(position, b"\0"))
+    for name in sorted(offsets, key=offsets.__getitem__):
+        file.write(skeleton.span(position, offsets[name]))
+        position = offsets[name]
+        if name == present:
+            position = file.seek(position + arrays[name].nbytes)
+            continue
+        for piece in pieces(arrays[name]):
+            file.write(piece)
+            if 2 * len(piece) > COPIED_BYTES:
+                start_flushing(file.fileno(), position, len(piece))
+            position += len(piece)
+    file.write(skeleton.span(position, skeleton.size))
+    return offsets
 
 
-def fault(file: io.BufferedReader, version: int) -> str | None:
-    """Why the file cannot be trusted as one of format `version` or older; None if it can."""
-    header = _HEADER.match(file.read(USER_BLOCK))
-    if not header:
-        return "damaged, or not an mvstream checkpoint"
-    if int(header[2]) > version:
-        return f"format {int(header[2])} is newer than this release reads, so upgrade mvstream"
-    digest, buffer = xxh3_128(header[1]), memoryview(bytearray(CHUNK))
-    file.seek(header.end())
-    while size := file.readinto(buffer):
-        digest.update(buffer[:size])
-    return None if digest.hexdigest().encode() == header[3] else "damaged: the checksum differs"
+def pieces(array: Tall) -> Iterator[memoryview]:
+    """The bytes of an array that is not empty, in C order."""
+    step = max(COPIED_BYTES * len(array) // array.nbytes, 1)
+    for start in range(0, len(array), step):
+        yield np.ascontiguousarray(array[start : start + step]).reshape(-1).view(np.uint8).data
 
 
-def _start_flushing(file: BinaryIO) -> None:
-    """Have the disk take the last bytes while the next are copied, so the final sync is short."""
-    with suppress(AttributeError, OSError):  # only a hint, and not on every system
-        start = file.tell() - _FLUSH_BYTES
-        os.posix_fadvise(file.fileno(), start, _FLUSH_BYTES, os.POSIX_FADV_DONTNEED)
+@cache
+def first_offset() -> int:
+    """Where HDF5 puts the first array of a file with a header."""
+    with _laid_out(_Skeleton(), USER_BLOCK) as root:
+        return _reserve(root, None, np.empty(1)).id.get_offset()
 
 
 class _Skeleton(io.RawIOBase):
@@ -101,23 +113,13 @@ class _Skeleton(io.RawIOBase):
         return self.size
 
 
-def _body(arrays: Arrays, describe: Callable[[h5py.File], None]) -> Iterator[memoryview]:
-    """The file after its user block: HDF5's own bytes, with each array in its place."""
-    skeleton = _Skeleton()
-    with h5py.File(skeleton, "w", userblock_size=USER_BLOCK, libver=("v108", "v108")) as root:
-        describe(root)
-        offsets = {name: _reserve(root, name, array) for name, array in arrays.items()}
-    position = USER_BLOCK
-    for offset, name in sorted((offsets[name], name) for name in arrays if arrays[name].size):
-        yield memoryview(skeleton.span(position, offset))
-        yield np.ascontiguousarray(arrays[name]).reshape(-1).view(np.uint8).data
-        position = offset + arrays[name].nbytes
-    yield memoryview(skeleton.span(position, skeleton.size))
+def _laid_out(skeleton: _Skeleton, user_block: int) -> h5py.File:
+    return h5py.File(skeleton, "w", userblock_size=user_block, libver=("v108", "v108"))
 
 
-def _reserve(root: h5py.File, name: str, array: NDArray[Any]) -> int:
-    """Make room for a dataset without writing it, and return its offset in the file."""
+def _reserve(root: h5py.File, name: str | None, array: Tall) -> Any:
+    """A dataset that has room for the array, without writing it."""
     properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
     properties.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
-    return root.create_dataset(name, array.shape, array.dtype, dcpl=properties).id.get_offset()
+    return root.create_dataset(name, array.shape, array.dtype, dcpl=properties)

@@ -1,9 +1,6 @@
 """Write the current labels to a file of the user's choice."""
 
-import errno
-import io
-import shutil
-import tempfile
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,10 +10,16 @@ import numpy as np
 
 from mvstream.errors import SettingsError
 from mvstream.imsc.state import State
+from mvstream.numerics.blocks import row_blocks
+from mvstream.numerics.tall import Tall
+from mvstream.store import container
 from mvstream.store.atomic import replacing
 from mvstream.store.checkpoint import refuse_checkpoint
 from mvstream.store.results import label_columns, labels_csv
 from mvstream.view import public_ids
+
+GROUP_ROWS = 1 << 20
+"""The rows in each group of a Parquet file. It is pyarrow's own choice."""
 
 
 def export_labels(state: State, source: Path, path: Path, detailed: bool) -> None:
@@ -31,7 +34,7 @@ def export_labels(state: State, source: Path, path: Path, detailed: bool) -> Non
         _WRITERS[suffix](file, state, detailed)
 
 
-def _arrays(state: State, detailed: bool) -> dict[str, Any]:
+def _arrays(state: State, detailed: bool) -> dict[str, Tall]:
     assert state.clustering is not None
     columns = label_columns(state, detailed)
     return {"embedding": state.clustering.embedding, "labels": columns.pop("label"), **columns}
@@ -42,37 +45,43 @@ def _csv(file: BinaryIO, state: State, detailed: bool) -> None:
 
 
 def _npz(file: BinaryIO, state: State, detailed: bool) -> None:
-    np.savez(file, ids=public_ids(state.ids), **_arrays(state, detailed))
+    """As `np.savez` would write it, if that did not need each array whole."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in {"ids": state.ids, **_arrays(state, detailed)}.items():
+            text = array.dtype.kind == "S"
+            dtype = np.dtype(f"U{array.dtype.itemsize}" if text else array.dtype)
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                header = {"descr": dtype.str, "fortran_order": False, "shape": array.shape}
+                np.lib.format.write_array_header_1_0(member, header)
+                for rows in row_blocks(len(array), array.nbytes // len(array)):
+                    block = public_ids(array[rows]) if text else array[rows]
+                    member.write(np.ascontiguousarray(block, dtype).tobytes())
 
 
 def _hdf5(file: BinaryIO, state: State, detailed: bool) -> None:
     ids = state.ids
-    image = io.BytesIO()  # the HDF5 library does not recover from a full disk
-    with h5py.File(image, "w") as root:
-        utf8 = h5py.string_dtype("utf-8", ids.itemsize)
-        root["ids"] = ids.view(utf8) if ids.dtype.kind == "S" else ids
-        root.update(_arrays(state, detailed))
-    file.write(image.getbuffer())
+    ids = ids.view(h5py.string_dtype("utf-8", ids.itemsize)) if ids.dtype.kind == "S" else ids
+    container.write(file, b"", {"ids": ids, **_arrays(state, detailed)}, lambda _: None)
 
 
 def _parquet(file: BinaryIO, state: State, detailed: bool) -> None:
-    """The columns of the CSV. DuckDB writes only to a path, so they pass through a private one."""
-    import duckdb
+    """The columns of the CSV."""
+    import pyarrow as pa
+    from pyarrow import parquet
 
-    ids = public_ids(state.ids)
-    if ids.dtype.kind == "U":
-        ids = ids.astype(object)  # DuckDB would make an enum of the texts, 25 times more slowly
-    columns = {"id": ids} | label_columns(state, detailed)
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
-        table = Path(folder, "labels.parquet")
-        database.execute("SET enable_progress_bar = false")
-        database.register("labels", columns)
-        try:
-            database.table("labels").write_parquet(str(table))
-        except duckdb.IOException as error:
-            raise OSError(errno.EIO, str(error)) from error
-        with table.open("rb") as written:
-            shutil.copyfileobj(written, file)
+    columns = label_columns(state, detailed)
+
+    def group(start: int) -> Any:
+        rows = slice(start, start + GROUP_ROWS)
+        ids = state.ids[rows]
+        if ids.dtype.kind == "S":  # from the array itself, pyarrow would keep the padding
+            ids = pa.array(ids.tolist(), pa.string())
+        return pa.table({"id": ids} | {name: values[rows] for name, values in columns.items()})
+
+    first = group(0)
+    with parquet.ParquetWriter(file, first.schema, use_dictionary=["label"]) as writer:
+        for start in range(0, len(state.ids), GROUP_ROWS):
+            writer.write_table(group(start) if start else first)
 
 
 _WRITERS: dict[str, Callable[[BinaryIO, State, bool], None]] = {

@@ -11,8 +11,13 @@ def real(path: Path) -> Path:
 
 
 def work_folder(path: Path) -> Path:
-    """Holds the lock, the earlier states, the list of known files and a commit in progress."""
+    """Holds the lock, the earlier states, the list of known files and the files of a run."""
     return Path(f"{real(path)}.d")
+
+
+def temporary(path: Path) -> Path:
+    """A new name in the work folder, for a file that the next run may delete."""
+    return work_folder(path) / f".{os.urandom(8).hex()}.tmp"
 
 
 def earlier_state(path: Path, commit: str) -> Path:

@@ -12,12 +12,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
-
-from numpy.typing import NDArray
+from typing import BinaryIO
 
 from mvstream.explain.details import details
 from mvstream.imsc.state import State
+from mvstream.numerics.tall import Tall
 from mvstream.store.atomic import creating, make_folder, restrict, writing
 from mvstream.store.checkpoint import Checkpoint
 from mvstream.store.lines import Lines
@@ -36,10 +35,13 @@ def labels_name(view: int) -> str:
     return f"labels-{view:06d}.csv"
 
 
-def label_columns(state: State, detailed: bool) -> dict[str, NDArray[Any]]:
+def label_columns(state: State, detailed: bool) -> dict[str, Tall]:
     """The columns of a labels file that follow the id."""
     assert state.clustering is not None
-    columns = {"label": state.clustering.labels, "confidence": state.clustering.confidence}
+    columns: dict[str, Tall] = {
+        "label": state.clustering.labels,
+        "confidence": state.clustering.confidence,
+    }
     return columns | (details(state) if detailed else {})
 
 

@@ -27,6 +27,7 @@ from mvstream.imsc.state import (
     Suspects,
     new_roster,
 )
+from mvstream.numerics.blocks import map_blocks
 from mvstream.store.tree import Layout, Tree, from_tree, to_tree
 
 SUSPECTS = Layout(Suspects, values=("rows", "factor", "evidence", "odds"))
@@ -62,6 +63,8 @@ STATE = Layout(
 
 BULK = ("/kernels",)
 """The sequences that only an update needs. `load(path, kernels=False)` leaves them empty."""
+TALL = ("u", "factor", "embedding", "confidence", "since", "previous", "outlier_score")
+"""The arrays that are only used by blocks of rows, so that large ones can stay in the file."""
 
 
 def from_version1(tree: Tree) -> Tree:
@@ -73,11 +76,13 @@ def from_version1(tree: Tree) -> Tree:
     views, labels, count = tree["views"], tree["labels"], settings["clusters"]
     sizes = np.bincount(labels, minlength=count)
     roster = replace(new_roster(count), held=sizes, alive=sizes > 0)
+    y = tree["embedding"]
+    placed = np.concatenate(map_blocks(lambda rows: y[rows].any(axis=1), *y.shape))
     kernels = _kernels_from_version1(tree["kernels"], settings["fusion"])
     return tree | {
         "settings": json.dumps(settings),
         "settled": True,
-        "last_seen": (views * tree["embedding"].any(axis=1)).astype(np.int32),
+        "last_seen": (views * placed).astype(np.int32),
         "outlier_score": np.zeros(len(labels), np.float32),
         "patience": float(LEAST_PATIENCE),
         "structured": True,

@@ -9,17 +9,21 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from mvstream.numerics.blocks import parallel
+from mvstream.numerics.tall import Tall
 from mvstream.view import Ids
 
 Cells: TypeAlias = NDArray[np.uint8]
 """(rows, width) characters."""
 
 BLOCK_ROWS = 32_768
+BLOCKS_AT_ONCE = 32
+"""The threads share so many blocks, which are handed on before the next are begun."""
 _FORMULA_STARTS = list(b"=+-@\t\r'")
 _NEED_QUOTES = list(b',";\t\r\n')  # some spreadsheets split at ; and tab as well
 
 
-def csv_blocks(ids: Ids, columns: Mapping[str, NDArray[Any]], decimals: int = 4) -> Iterator[bytes]:
+def csv_blocks(ids: Ids, columns: Mapping[str, Tall], decimals: int = 4) -> Iterator[bytes]:
     """The header, then whole lines of UTF-8: the column `id`, then `columns`.
 
     Those hold integers, booleans as 0 and 1, or floats. NaN is an empty field.
@@ -33,10 +37,15 @@ def csv_header(names: Sequence[str]) -> bytes:
     return _lines([_text(np.array([name.encode(errors="backslashreplace")])) for name in names])
 
 
-def csv_lines(columns: Sequence[NDArray[Any]], decimals: int = 4) -> Iterator[bytes]:
+def csv_lines(columns: Sequence[Tall], decimals: int = 4) -> Iterator[bytes]:
     """Blocks of whole lines. A column may also hold texts, as bytes."""
-    for start in range(0, len(columns[0]), BLOCK_ROWS):
-        yield _lines([_field(values[start : start + BLOCK_ROWS], decimals) for values in columns])
+
+    def block(start: int) -> bytes:
+        return _lines([_field(values[start : start + BLOCK_ROWS], decimals) for values in columns])
+
+    starts = range(0, len(columns[0]), BLOCK_ROWS)
+    for first in range(0, len(starts), BLOCKS_AT_ONCE):
+        yield from parallel(block, starts[first : first + BLOCKS_AT_ONCE])
 
 
 def _lines(fields: list[list[Cells]]) -> bytes:

@@ -1,12 +1,13 @@
 """Dataclasses as trees of named values, by a declared layout, and such trees as HDF5 groups."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import h5py
 import numpy as np
 
+from mvstream.numerics.disk import DiskArray, OpenFile
 from mvstream.store.container import Arrays
 
 Tree: TypeAlias = dict[str, Any]
@@ -52,7 +53,11 @@ def from_tree(layout: Layout, tree: Tree, **others: Any) -> Any:
     return layout.kind(**values, **others)
 
 
-def read_tree(group: h5py.Group, without: Collection[str] = ()) -> Tree:
+def read_tree(
+    group: h5py.Group,
+    without: Collection[str] = (),
+    read: Callable[[h5py.Dataset], Any] = lambda dataset: dataset[()],
+) -> Tree:
     """All that a group holds. A member whose full path is in `without` is read as empty."""
     tree = {name: np.asarray(value).item() for name, value in group.attrs.items()}
     for name, member in group.items():
@@ -60,7 +65,7 @@ def read_tree(group: h5py.Group, without: Collection[str] = ()) -> Tree:
             tree[name] = {}
         else:
             is_group = isinstance(member, h5py.Group)
-            tree[name] = read_tree(member, without) if is_group else member[()]
+            tree[name] = read_tree(member, without, read) if is_group else read(member)
     return tree
 
 
@@ -69,7 +74,7 @@ def write_groups(group: h5py.Group, tree: Tree) -> None:
     for name, value in tree.items():
         if isinstance(value, dict):
             write_groups(group.create_group(name), value)
-        elif not isinstance(value, np.ndarray):
+        elif not isinstance(value, np.ndarray | DiskArray):
             group.attrs[name] = value
 
 
@@ -79,6 +84,17 @@ def arrays_of(tree: Tree, path: str = "/") -> Arrays:
     for name, value in tree.items():
         if isinstance(value, dict):
             arrays |= arrays_of(value, f"{path}{name}/")
-        elif isinstance(value, np.ndarray):
+        elif isinstance(value, np.ndarray | DiskArray):
             arrays[path + name] = value
     return arrays
+
+
+def relocated(tree: Tree, file: OpenFile, offsets: Mapping[str, int], path: str = "/") -> Tree:
+    """The tree with the arrays that lie in files taken from `file`, by their full paths."""
+    result = dict(tree)
+    for name, value in tree.items():
+        if isinstance(value, dict):
+            result[name] = relocated(value, file, offsets, f"{path}{name}/")
+        elif isinstance(value, DiskArray):
+            result[name] = DiskArray(file, offsets[path + name], value.shape, value.dtype)
+    return result

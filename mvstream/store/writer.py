@@ -10,8 +10,16 @@ from pathlib import Path
 from mvstream.errors import BusyError, WriteError
 from mvstream.imsc.state import State
 from mvstream.store import layout, ownership
-from mvstream.store.atomic import creating, replacing, restrict, sync_folder, writing
-from mvstream.store.checkpoint import Checkpoint, is_checkpoint, load, write
+from mvstream.store.atomic import (
+    completing,
+    give_access,
+    new_file,
+    replacing,
+    restrict,
+    sync_folder,
+    writing,
+)
+from mvstream.store.checkpoint import Checkpoint, as_saved, is_checkpoint, load, scratch_file, write
 from mvstream.store.history import History
 from mvstream.store.lock import locked
 from mvstream.store.results import Results
@@ -82,7 +90,8 @@ class Writer:
             with replacing(kept, like=self.path) as file:
                 write(file, before_last)
         earlier = layout.earlier_state(self.path, history.parent)
-        self._install(checkpoint, keep_as=earlier if follows else None)
+        offsets = self._install(checkpoint, keep_as=earlier if follows else None)
+        checkpoint = as_saved(checkpoint, self.path, offsets)
         self._finish_forced_start(history)
         if self.results and before:
             self.results.publish(checkpoint, before.lines)
@@ -104,9 +113,9 @@ class Writer:
                 drop_segments(folder, earlier.history.stream, earlier.state.views)
 
     def tidy(self) -> None:
-        """Remove what a commit that failed has left."""
+        """Remove the scratch files, and what a commit that failed has left."""
         for temporary in self.work.glob(".*.tmp"):
-            temporary.unlink()
+            temporary.unlink(missing_ok=True)
         if self._staged_for and self._identity == _identity(self.path):
             if self._saved:
                 self._prune(self._saved)
@@ -136,12 +145,16 @@ class Writer:
         self._staged_for = self._staged_for or os.urandom(4).hex()
         return f"{_count(history.commit) + 1:06d}-{self._staged_for}"
 
-    def _install(self, checkpoint: Checkpoint, keep_as: Path | None) -> None:
-        target = layout.real(self.path)
-        temporary = self.work / f".{os.urandom(8).hex()}.tmp"
+    def _install(self, checkpoint: Checkpoint, keep_as: Path | None) -> dict[str, int]:
+        """Make a checkpoint the current one, and tell the offset of each of its arrays."""
+        target, begun = layout.real(self.path), scratch_file(checkpoint)
+        temporary = begun.path if begun and begun.path else layout.temporary(self.path).absolute()
         with writing(self.path):
-            with creating(temporary, like=target) as file:
-                write(file, checkpoint)
+            if begun:
+                give_access(temporary, like=target)
+            descriptor = os.dup(begun.descriptor) if begun else new_file(temporary, like=target)
+            with completing(descriptor) as file:
+                offsets = write(file, checkpoint, temporary)
             if keep_as:
                 _keep(target, keep_as)
             if _identity(target) != self._identity:
@@ -150,6 +163,7 @@ class Writer:
             sync_folder(target.parent)
         self._saved, self._staged_for, self._identity = checkpoint.history, "", _identity(target)
         self._prune(checkpoint.history)
+        return offsets
 
     def _prune(self, history: History) -> None:
         """Delete the kept files that the stream can no longer return to."""

@@ -1,12 +1,17 @@
 """`init` and `update`, without the command line."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 from mvstream.errors import MissingFileError, SettingsError
 from mvstream.imsc.settings import Settings
 from mvstream.imsc.state import State
+from mvstream.numerics.tall import Workers, Workspace, working_in
+from mvstream.store import scratch
+from mvstream.store.atomic import writing
 from mvstream.store.checkpoint import load, missing
 from mvstream.store.history import History
 from mvstream.store.known import KnownFiles
@@ -24,7 +29,7 @@ def initialise(job: Job, texts: Sequence[str], settings: Settings, force: bool =
     """Start a stream. Files are taken in all together or not at all; stdin, view by view."""
     inputs = [found for text in texts for found in _all_matches(text)]
     _refuse_to_overwrite(job, force)
-    with writer(job.path, job.results, job.wait, job.keep_results) as held:
+    with writer(job.path, job.results, job.wait, job.keep_results) as held, _workspace(job):
         _refuse_to_overwrite(job, force)  # again, now that nobody else can create it
         held.start(force=force)
         driver = Driver(Draft(State(settings), History()), job.plan, job.path, held)
@@ -45,6 +50,7 @@ def update(job: Job, texts: Sequence[str], expected: Mapping[str, Any]) -> Event
         held = None
         if not job.dry_run:
             held = stack.enter_context(writer(job.path, job.results, job.wait, job.keep_results))
+        stack.enter_context(_workspace(job))
         driver = Driver(
             Draft.after(held.load() if held else load(job.path)), job.plan, job.path, held
         )
@@ -60,6 +66,28 @@ def update(job: Job, texts: Sequence[str], expected: Mapping[str, Any]) -> Event
         yield from driver.finish()
         if held:
             reader.known.trim()
+
+
+@contextmanager
+def _workspace(job: Job) -> Iterator[None]:
+    """Keep the run's large arrays in files, and use the cluster if one is named."""
+    files = partial(scratch.nameless if job.dry_run else scratch.beside, job.path)
+    with _workers(job) as workers, writing(job.path), working_in(Workspace(files, workers)):
+        yield
+
+
+def _workers(job: Job) -> AbstractContextManager[Workers | None]:
+    if job.scheduler is None:
+        return nullcontext()
+    if job.dry_run:
+        raise SettingsError("--dry-run writes no files for workers to share; leave out --scheduler")
+    if find_spec("distributed") is None:
+        raise SettingsError(
+            "--scheduler needs Dask; install it with `pip install 'mvstream[dask]'`"
+        )
+    from mvstream.stream.workers import connected
+
+    return connected(job.scheduler)
 
 
 def _all_matches(text: str) -> list[str]:

@@ -44,6 +44,7 @@ class Job:
     keep_results: int | None = None
     wait: float = 0.0
     dry_run: bool = False
+    scheduler: str | None = None
 
     @property
     def results(self) -> Path:

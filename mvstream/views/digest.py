@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_128, xxh3_128_digest, xxh3_128_hexdigest
 
-from mvstream.numerics.blocks import map_blocks, parallel
+from mvstream.numerics.blocks import map_blocks, row_blocks
+from mvstream.numerics.rows import for_workers, scan
+from mvstream.numerics.tall import shared
 from mvstream.view import View, is_sparse
 from mvstream.views import row_hash
 
@@ -51,28 +53,32 @@ def version1_hash(view: View) -> str:
 def _in_order(matrix: Any) -> bytes:
     """The hashes of the row blocks, joined. This takes a quarter of the time of hashing by row."""
 
-    def block_hash(rows: slice) -> bytes:
-        block = matrix[rows].toarray() if is_sparse(matrix) else matrix[rows]
+    def block_hash(_: slice, block: Any) -> bytes:
+        block = block.toarray() if is_sparse(block) else block
         return xxh3_128_digest(_narrowest(row_hash.standard_form(block)).data)
 
-    return b"".join(parallel(block_hash, _blocks(matrix)))
+    return b"".join(scan(matrix, block_hash, _blocks(matrix)))
 
 
 def _in_any_order(view: View) -> bytes:
     """Two sums over the rows of a hash of id and values. A row without an id has its position."""
     matrix: Any = view.matrix
-    sparse = is_sparse(matrix)
+    names = view.ids if view.ids is None or for_workers(matrix) is None else shared(view.ids)
 
-    def sums(rows: slice) -> row_hash.Words:
-        ids = np.arange(rows.start, rows.stop) if view.ids is None else view.ids[rows]
-        values = (
-            row_hash.sparse_hashes(matrix, rows) if sparse else row_hash.dense_hashes(matrix[rows])
-        )
+    def sums(rows: slice, values: row_hash.Words) -> row_hash.Words:
+        ids = np.arange(rows.start, rows.stop) if names is None else names[rows]
         hashes = row_hash.scrambled(values + row_hash.id_hashes(ids))
         return np.array([hashes.sum(), row_hash.scrambled(hashes).sum()])
 
     height, width = matrix.shape
-    parts = map_blocks(sums, height, matrix.nnz // height if sparse else width)
+    if is_sparse(matrix):
+        width = matrix.nnz // height
+        parts = map_blocks(
+            lambda rows: sums(rows, row_hash.sparse_hashes(matrix, rows)), height, width
+        )
+    else:
+        blocks = row_blocks(height, width)
+        parts = scan(matrix, lambda rows, block: sums(rows, row_hash.dense_hashes(block)), blocks)
     return np.sum(parts, axis=0).astype("<u8").tobytes()
 
 

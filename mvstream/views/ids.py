@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from mvstream.errors import BadInputError
 from mvstream.limits import MAX_ID_BYTES
 from mvstream.numerics.instances import fingerprints
+from mvstream.numerics.vectors import is_rising
 from mvstream.view import Ids
 
 
@@ -112,7 +113,12 @@ def _plain_integers(text: NDArray[np.bytes_]) -> NDArray[np.int64] | None:
 
 
 def _first_repeat(ids: Ids) -> Any:
-    if ids.dtype.kind == "S" and np.diff(np.sort(fingerprints(ids, ids.itemsize))).all():
+    if ids.dtype.kind == "S":
+        hashes = fingerprints(ids, ids.itemsize)
+        hashes.sort()
+        if is_rising(hashes):
+            return None
+    elif is_rising(ids):
         return None
     ordered = np.sort(ids)
     repeats = np.flatnonzero(ordered[1:] == ordered[:-1])

@@ -3,11 +3,13 @@
 import math
 import os
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mvstream.numerics.disk import DiskArray, OpenFile, read_into, stamp_of
 from mvstream.views.source import Source, failures_named
 
 PLAIN_LOAD_BYTES = 64 * 2**20
@@ -44,12 +46,7 @@ class RawArray:
 
 def read_at(source: Source, flat: NDArray[Any], offset: int) -> None:
     """Fill a flat array from the file. Safe from several threads."""
-    rest = flat.view(np.uint8).data
-    while len(rest):
-        count = os.preadv(source.file.fileno(), [rest[: 2**30]], offset)
-        if not count:
-            raise EOFError("it ends early")
-        rest, offset = rest[count:], offset + count
+    read_into(source.file.fileno(), flat, offset)
 
 
 @dataclass(frozen=True)
@@ -71,6 +68,18 @@ class DiskMatrix:
     @property
     def dtype(self) -> np.dtype[Any]:
         return self.stored.dtype
+
+    @cached_property
+    def plain(self) -> DiskArray | None:
+        """The matrix as rows that follow one another in the file, if it is stored so."""
+        if self.turned or not isinstance(self.stored, RawArray) or len(self.shape) != 2:
+            return None
+        source, descriptor = self.source, self.source.file.fileno()
+        stamp = stamp_of(source.watch.before if source.watch else os.fstat(descriptor))
+        path = source.path and source.path.resolve()
+        file = OpenFile(os.dup(descriptor), source.name, path, stamp)
+        skipped = sum(self.layer) * math.prod(self.shape) * self.dtype.itemsize
+        return DiskArray(file, self.stored.offset + skipped, self.shape, self.dtype)
 
     def transpose(self) -> "DiskMatrix":
         return replace(self, turned=not self.turned)

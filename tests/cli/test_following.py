@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-import duckdb
 import numpy as np
+import polars
 import pytest
 
 from mvstream import IMSC
@@ -101,7 +101,7 @@ def test_details_tell_who_moved_and_who_is_odd(run, fleet):
     for name in ("out.npz", "out.parquet", "out.csv"):
         run("labels", "m.h5", "--details", "-o", name)
     assert Path("out.csv").read_text() == run("labels", "m.h5", "--details").stdout
-    table = duckdb.read_parquet("out.parquet").fetchnumpy()
+    table = polars.read_parquet("out.parquet")
     with np.load("out.npz") as arrays:
         for key in list(details[0])[3:]:
             printed = [float(row[key]) for row in details]

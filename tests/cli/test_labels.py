@@ -1,9 +1,9 @@
 import json
 from pathlib import Path
 
-import duckdb
 import h5py
 import numpy as np
+import polars
 import pytest
 
 from tests.cli.support import error_line, history, matrix
@@ -44,11 +44,11 @@ def test_parquet_keeps_ids_exact(run, ids):
     np.savez("v.npz", X=matrix(1), ids=ids)
     run("init", "m.h5", "v.npz", "-k", 3)
     run("labels", "m.h5", "-o", "out.parquet")
-    table = duckdb.read_parquet("out.parquet")
+    table = polars.read_parquet("out.parquet")
     assert table.columns == ["id", "label", "confidence"]
     with h5py.File("m.h5") as model:
         expected = zip(ids, model["labels"], model["confidence"], strict=True)
-        assert table.fetchall() == list(expected)
+        assert table.rows() == list(expected)
 
 
 @pytest.mark.parametrize("name", ["m.h5", "out.xlsx"])

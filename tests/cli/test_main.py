@@ -41,7 +41,10 @@ def test_usage_errors_are_one_line(run, args):
 
 @pytest.mark.parametrize(
     ("args", "unwanted"),
-    [(["--help"], {"numpy", "h5py"}), (["update", "m.h5", "v3.npz"], {"scipy", "rich", "duckdb"})],
+    [
+        (["--help"], {"numpy", "h5py"}),
+        (["update", "m.h5", "v3.npz"], {"scipy", "rich", "pyarrow", "distributed"}),
+    ],
 )
 def test_imports_stay_light(stream, args, unwanted):
     result = process(*args, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}, check=True)

@@ -134,4 +134,4 @@ def test_imports_stay_light(tmp_path, arguments, unwanted):
     assert result.returncode == 0
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "click" in imported
-    assert not imported & {unwanted, "rich", "duckdb"}
+    assert not imported & {unwanted, "rich", "distributed"}

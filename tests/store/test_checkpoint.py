@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import scipy.sparse
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_128_digest, xxh3_128_hexdigest
 
 from mvstream.errors import DamagedCheckpointError
 from mvstream.graph.candidate import Candidate
@@ -19,7 +19,7 @@ from tests.cli.support import ROOT, error_line, history, lines, matrix, taken
 
 def test_a_checkpoint_is_read_back_as_it_was_written(stream):
     saved = checkpoint.load(Path("m.h5"))
-    with Path("copy.h5").open("wb") as file:
+    with Path("copy.h5").open("w+b") as file:
         checkpoint.write(file, saved)
     np.testing.assert_equal(asdict(checkpoint.load(Path("copy.h5"))), asdict(saved))
 
@@ -29,9 +29,8 @@ def test_arrays_land_where_hdf5_looks_for_them(tmp_path):
     arrays = {f"g{i}/a": rng.normal(size=(rng.integers(4) * 99, 3)) for i in range(200)}
     arrays |= {"large": rng.random((2_500_000, 2), np.float32), "turned": matrix(0).T}
     with (tmp_path / "f").open("wb") as file:
-        container.write(file, 1, arrays, lambda root: root.attrs.update(note="é" * 50_000))
-    with (tmp_path / "f").open("rb") as file:
-        assert container.fault(file, 1) is None
+        container.write(file, b"title", arrays, lambda root: root.attrs.update(note="é" * 50_000))
+    assert (tmp_path / "f").read_bytes()[:512] == b"title".ljust(512, b"\0")
     with h5py.File(tmp_path / "f") as root:
         assert root.attrs["note"] == "é" * 50_000
         for name, array in arrays.items():
@@ -42,7 +41,7 @@ def test_writing_copies_no_array_however_many_there_are(tmp_path):
     arrays = {"large": np.ones(4_000_000)} | {f"g{i}/a": np.ones(3) for i in range(200)}
     tracemalloc.start()
     with (tmp_path / "f").open("wb") as file:
-        container.write(file, 2, arrays, lambda root: None)
+        container.write(file, b"title", arrays, lambda root: None)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < arrays["large"].nbytes / 4
@@ -59,7 +58,7 @@ def test_the_documented_format_is_the_written_one(run, stream):
     kernel = replace(saved.state.kernels[0], suspects=suspects, labels=saved.clustering.labels)
     clustering = replace(saved.clustering, candidates=(Candidate(3, 1.0),))
     state = replace(saved.state, kernels=(kernel,), clustering=clustering)
-    with Path("m.h5").open("wb") as file:  # with the parts that only some streams have
+    with Path("m.h5").open("w+b") as file:  # with the parts that only some streams have
         checkpoint.write(file, replace(saved, state=state))
     found = {}
 
@@ -77,10 +76,23 @@ def test_the_documented_format_is_the_written_one(run, stream):
         assert json.loads(root.attrs["settings"])["clusters"] == 3
     page = (ROOT / "docs/checkpoint.md").read_text(encoding="utf-8").partition("## The folder")[0]
     assert dict(re.findall(r"^\| `([\w@/]+)` \| (\w+)", page, re.MULTILINE)) == found
+
+
+def test_the_checksum_is_the_documented_one_and_covers_every_piece(stream):
+    saved = checkpoint.load(Path("m.h5"))
+    padded = replace(saved.state, outlier_score=np.ones(700_000, np.float32))
+    with Path("m.h5").open("w+b") as file:
+        checkpoint.write(file, replace(saved, state=padded))
     data = Path("m.h5").read_bytes()
-    assert data[:63] == b"mvstream checkpoint 2\nxxh3-128 " + (
-        xxh3_128_hexdigest(data[:31] + data[63:]).encode()
-    )
+    starts = range(63, len(data), 2**20)
+    pieces = b"".join(xxh3_128_digest(data[start : start + 2**20]) for start in starts)
+    digits = xxh3_128_hexdigest(data[:31] + pieces).encode()
+    assert len(starts) == 3
+    assert data[:63] == b"mvstream checkpoint 2\nxxh3-128 " + digits
+    for start in starts:
+        Path("m.h5").write_bytes(data[: start - 1] + b"?" + data[start:])
+        with pytest.raises(DamagedCheckpointError):
+            checkpoint.load(Path("m.h5"))
 
 
 def test_every_flip_and_cut_is_caught(stream):

@@ -56,7 +56,7 @@ LEAVES = tuple(Leaf(np.ones((size, 2), np.float32), size or None) for size in ra
 def test_nested_dataclasses_come_back_as_they_were(tmp_path, branch):
     tree = to_tree(BRANCH, branch)
     with (tmp_path / "f").open("wb") as file:
-        container.write(file, 2, arrays_of(tree), lambda root: write_groups(root, tree))
+        container.write(file, b"", arrays_of(tree), lambda root: write_groups(root, tree))
     with h5py.File(tmp_path / "f") as root:
         np.testing.assert_equal(asdict(from_tree(BRANCH, read_tree(root))), asdict(branch))
 
