@@ -3,7 +3,6 @@
 import re
 import shlex
 from contextlib import suppress
-from datetime import datetime
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from mvstream.views.tables.column import Column
 from mvstream.views.tables.grid import Places
 from mvstream.views.tables.roles import repeated_id_columns
 from mvstream.views.tables.table import Table
-from mvstream.views.tables.times import is_date, parse_times
+from mvstream.views.tables.times import Moments, is_date, parse_times
 
 _PERIOD_NAMES = re.compile(r"hour|day|week|month|quarter|year|period|wave|visit|step")
 _READING_NAMES = re.compile(r"(sensor|metric|variable|measure|parameter|channel|tag|key|feature).*")
@@ -82,8 +81,8 @@ def _has_clock(table: Table, column: Column) -> bool:
     levels = table.texts(column).levels
     with suppress(BadInputError):
         times = parse_times("", levels, None)
-        return any(
-            isinstance(time, datetime) and time.time() != datetime.min.time() for time in times
+        return isinstance(times, Moments) and bool(
+            (times.written != times.written.astype("M8[D]")).any()
         )
     return ":" in levels[0]
 

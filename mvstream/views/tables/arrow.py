@@ -38,7 +38,9 @@ class ArrowCells:
         if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
             return coded(_spelled(column))
         distinct = column.dictionary_encode(null_encoding="encode").combine_chunks()
-        levels = coded(_spelled(distinct.dictionary))
+        levels = coded(
+            _spelled(distinct.dictionary), _is_text(column.type) and not column.null_count
+        )
         codes: Any = np.from_dlpack(distinct.indices)
         return Coded(levels.codes[codes], levels.levels)
 
@@ -54,7 +56,7 @@ class ArrowCells:
         return matrix_of(table) if all(map(_is_real, table.schema.types)) else None
 
     def take(self, rows: Places) -> "ArrowCells":
-        return ArrowCells(self.table.take(rows))
+        return ArrowCells(self.table.take(_integers(rows)))
 
 
 def parquet_grid(name: str, content: bytes) -> Grid:
@@ -115,14 +117,11 @@ def _with_index(table: pa.Table) -> tuple[pa.Table, list[str]]:
         if isinstance(level, str):
             names.append(level)
         elif level["name"] is not None or (level["start"], level["step"]) != (0, 1):
-            values = np.arange(level["start"], level["stop"], level["step"], dtype=np.int64)
+            values = np.arange(level["start"], level["stop"], level["step"])
             if len(values) == table.num_rows:  # else a later tool kept stale metadata
                 taken = level["name"] is None or level["name"] in table.column_names
                 names.append("__index_level_0__" if taken else str(level["name"]))
-                column = pa.Array.from_buffers(
-                    pa.int64(), len(values), [None, pa.py_buffer(values)]
-                )
-                table = table.append_column(names[-1], column)
+                table = table.append_column(names[-1], _integers(values))
     return table, names
 
 
@@ -150,12 +149,21 @@ def _spelled(column: Any) -> list[str]:
         from pyarrow import compute
 
         column = compute.replace_substring_regex(column.cast(pa.string()), r"\.0+(\D|$)", r"\1")
-    plain = _is_real(column.type) or column.type in (pa.string(), pa.large_string())
+    plain = _is_real(column.type) or _is_text(column.type)
     return list(map(str if plain and not column.null_count else spelled, column.to_pylist()))
 
 
 def _is_real(kind: pa.DataType) -> bool:
     return pa.types.is_floating(kind) or pa.types.is_integer(kind)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string())
+
+
+def _integers(values: NDArray[Any]) -> pa.Array:
+    buffer = pa.py_buffer(np.ascontiguousarray(values, np.int64))
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, buffer])
 
 
 def _is_list(kind: pa.DataType) -> bool:

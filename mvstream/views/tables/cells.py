@@ -11,6 +11,8 @@ MISSING = frozenset(
     ("", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "\\n", "?", ".", "-", "--", "–", "—")
 ).union(SPREADSHEET_ERRORS)
 """In lower case. Databases export a null as \\N."""
+NULLS = sorted({form for word in MISSING for form in (word, word.upper(), word.title())})
+"""Their usual spellings, for parsers that do not fold case."""
 _INTEGER = re.compile(r"-?[0-9]{1,18}(\.0)?")
 _FLAGS = {"true": 1.0, "false": 0.0}
 _SPACERS = " '’\u00a0\u202f"
@@ -63,7 +65,7 @@ def _fits(cell: str, decimal: str) -> bool:
 
 def _bare(cell: str) -> str:
     """A number without its symbol, and with its minus sign in front."""
-    if cell[:1].isalnum() and cell[-1].isalnum():
+    if cell.removeprefix("-")[:1].isalnum() and cell[-1].isalnum():
         return cell
     cell = _SYMBOL.sub(r"\1", cell, count=1)
     return f"-{found[1] or found[2]}" if (found := _NEGATIVE.fullmatch(cell)) else cell
@@ -74,19 +76,24 @@ def is_word(cell: str) -> bool:
     return not is_number(cell) and cell.lower() not in MISSING
 
 
-def are_plain(cells: Sequence[str]) -> bool:
-    """Whether Python reads every cell as a number. This is ten times quicker than `is_number`."""
+def plain_numbers(cells: Sequence[str], decimal: str | None = None) -> list[float] | None:
+    """The values, if Python reads every cell as a number. It is ten times quicker than `number`."""
     text = "".join(cells)
+    if not text.isascii() or "_" in text:  # float() also takes 2026_01
+        return None
+    if decimal == ",":
+        if "." in text:
+            return None
+        cells = [cell.replace(",", ".") for cell in cells]
     try:
-        sum(map(float, cells))
+        return list(map(float, cells))
     except ValueError:
-        return False
-    return text.isascii() and "_" not in text  # float() also takes 2026_01
+        return None
 
 
 def is_numeric(cells: Sequence[str]) -> bool:
     """Whether a column has more numbers than words, so that its words are mistakes."""
-    if cells and are_plain(cells):
+    if plain_numbers(cells) or plain_numbers(cells, ","):
         return True
     return sum(is_number(cell) - is_word(cell) for cell in cells) > 0
 

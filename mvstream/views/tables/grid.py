@@ -1,20 +1,21 @@
 """What the readers of text, workbooks and Arrow data all give: a grid of cells."""
 
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mvstream.views.tables.cells import are_plain
+from mvstream.views.tables.cells import NULLS, plain_numbers
 
 Row = list[str]
 Places = NDArray[np.intp]
 
 HEAD_CELLS = 40_000
 FEWEST_HEAD_ROWS, MOST_HEAD_ROWS = 20, 500
+_AS_NAN = dict.fromkeys(NULLS, "nan")
 
 
 def head_rows(width: int) -> int:
@@ -38,12 +39,12 @@ class Coded:
         return int(np.argmax(self.codes == self.levels.index(level))) + 1
 
 
-def coded(cells: Iterable[str]) -> Coded:
+def coded(cells: list[str], distinct: bool = False) -> Coded:
     """Cells are trimmed, and an accent that can be typed in two ways is written in one."""
     tidy = list(map(str.strip, cells))
     if not all(map(str.isascii, tidy)):
         tidy = [unicodedata.normalize("NFC", cell) for cell in tidy]
-    levels = list(dict.fromkeys(tidy))
+    levels = tidy if distinct and tidy == cells else list(dict.fromkeys(tidy))
     if len(levels) == len(tidy):
         return Coded(np.arange(len(tidy)), levels)
     numbers = {level: number for number, level in enumerate(levels)}
@@ -76,16 +77,15 @@ class ListedCells:
         return len(self.rows)
 
     def texts(self, at: int) -> Coded:
-        return coded(row[at] for row in self.rows)
+        return coded([row[at] for row in self.rows])
 
     def is_parsed(self, at: int) -> bool:
         return False
 
     def numbers(self, columns: Sequence[int], decimal: str | None) -> NDArray[Any] | None:
         cells = [row[at] for row in self.rows for at in columns]
-        if decimal == "," or not are_plain(cells):
-            return None
-        return np.array(cells, float).reshape(-1, len(columns))
+        values = plain_numbers(list(map(_AS_NAN.get, cells, cells)), decimal)
+        return None if values is None else np.array(values).reshape(-1, len(columns))
 
     def take(self, rows: Places) -> "ListedCells":
         return ListedCells([self.rows[row] for row in rows])

@@ -14,14 +14,13 @@ from pyarrow import csv as arrow_csv
 
 from mvstream.numerics.blocks import current_threads
 from mvstream.views.tables.arrow import ArrowCells, matrix_of
-from mvstream.views.tables.cells import MISSING
+from mvstream.views.tables.cells import NULLS
 from mvstream.views.tables.grid import Cells, Coded, ListedCells, Places, coded
 
 WIDE_COLUMNS = 1000
 """Arrow pays for each column: 200 × 20,000 numbers took 1.5 s as a table, 0.3 s as one column."""
 BLOCK_BYTES_PER_COLUMN = 2**10
 LEAST_BLOCK_BYTES, MOST_BLOCK_BYTES = 2**20, 2**30
-_NULLS = sorted({form for word in MISSING for form in (word, word.upper(), word.title())})
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ def _read(body: Body, parsed: Collection[int], only: Sequence[int] = ()) -> pa.T
         ),
         arrow_csv.ConvertOptions(
             column_types={name: real if at in parsed else text for at, name in enumerate(names)},
-            null_values=_NULLS,
+            null_values=NULLS,
             decimal_point=body.decimal or ".",
             include_columns=[names[at] for at in only],
         ),
@@ -87,7 +86,7 @@ def _may_have_empty_rows(cells: ArrowCells, parsed: Collection[int]) -> bool:
     empty = np.isnan(matrix_of(cells.table.select(list(parsed)))).all(axis=1)
     for at in set(range(cells.table.num_columns)).difference(parsed):
         if empty.any():
-            empty &= cells.texts(at).values() == ""
+            empty[empty] = cells.take(np.flatnonzero(empty)).texts(at).values() == ""
     return bool(empty.any())
 
 

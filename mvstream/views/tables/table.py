@@ -120,9 +120,12 @@ def _check_last_row(table: Table) -> None:
 def _rows_equal_to(row: Row, cells: Cells) -> NDArray[np.bool_]:
     equal = np.ones(len(cells), bool)
     for at, text in enumerate(row):
-        equal &= cells.texts(at).values() == text
-        if not equal.any():
-            break
+        texts = cells.texts(at)
+        if text not in texts.levels:
+            return np.zeros_like(equal)
+        same = texts.codes == texts.levels.index(text)
+        equal[np.flatnonzero(equal)] = same
+        cells = cells if same.all() else cells.take(np.flatnonzero(same))
     return equal
 
 

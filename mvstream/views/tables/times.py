@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
-from typing import NoReturn
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError
-from mvstream.views.tables.cells import are_plain
-
-Time = datetime | float | str
-"""A moment, a plain number such as a day's, or a name such as 'baseline'."""
+from mvstream.views.tables.cells import plain_numbers
 
 FORMAT_ADVICE = "say how times are written, as in --time-format '%d/%m/%Y %H:%M'"
 _DATE_FORMATS = (
@@ -28,32 +29,72 @@ _DATE_FORMATS = (
     ),
 )
 _CLOCK = re.compile(
-    r"(?P<date>.*?)(,?[ T]+(?P<hour>\d\d?)(?P<rest>:\d\d(:\d\d([.,]\d+)?)?)"
-    r" ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|GMT|[-+]\d\d(:?\d\d)?)?)?",
+    r"[ T]?(?P<hour>\d\d?)(?P<rest>:\d\d(:\d\d([.,]\d+)?)?)"
+    r" ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|GMT|[-+]\d\d(:?\d\d)?)?",
     re.IGNORECASE,
 )
+_BEFORE_CLOCK = ", Tt"
 _UNIX_SECONDS = 5e8, 5e9
 """Numbers in this range, from 1985 to 2128, are taken for Unix times."""
+_EPOCH, _ZONED_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Times that are dates, in microseconds."""
+
+    instants: NDArray[np.datetime64]
+    """In UTC, where they have a zone."""
+    written: NDArray[np.datetime64]
+    """By the clock as it is written."""
+    zoned: bool
+
+
+Times = Moments | NDArray[Any] | Sequence[str]
+"""Moments, plain numbers such as days', or names such as 'baseline'."""
 
 
 def is_date(text: str) -> bool:
-    parts = _CLOCK.fullmatch(text)
-    return parts is not None and any(_day(parts["date"], form) for form in _DATE_FORMATS)
+    date, clock = _halves(text)
+    dated = any(_day(date.rstrip(_BEFORE_CLOCK), form) for form in _DATE_FORMATS)
+    return dated and bool(not clock or _CLOCK.fullmatch(clock))
 
 
-def parse_times(where: str, texts: Sequence[str], given_format: str | None) -> Sequence[Time]:
+def parse_times(where: str, texts: Sequence[str], given_format: str | None) -> Times:
     """The times that distinct texts stand for. `where` names the column in a message."""
     if given_format:
-        return [_as_formatted(where, text, given_format) for text in texts]
-    if are_plain(texts):
-        return _numbered_times(texts)
+        return _moments([_as_formatted(where, text, given_format) for text in texts])
+    if values := plain_numbers(texts):
+        return _numbered_times(texts, np.array(values))
     with suppress(ValueError):
-        return list(map(datetime.fromisoformat, texts))
+        return _moments(list(map(datetime.fromisoformat, texts)))
     if not (is_date(texts[0]) or is_date(texts[-1])):
         return texts
-    parts = [_CLOCK.fullmatch(text) or _unreadable(where, text) for text in texts]
-    days = _days(where, list(dict.fromkeys(part["date"] for part in parts)), parts[0])
-    return [_with_clock(where, days[part["date"]], part) for part in parts]
+    # However long a log is, it has few dates and few times of day, and each is read once.
+    dates, clocks = zip(*map(_halves, texts), strict=True)
+    examples = dict(zip(clocks, texts, strict=True))
+    times = {clock: _time_of_day(where, clock, text) for clock, text in examples.items()}
+    bare = {date: date.rstrip(_BEFORE_CLOCK) for date in dict.fromkeys(dates)}
+    days = _days(where, list(dict.fromkeys(bare.values())), texts[0])
+    pairs = zip(dates, clocks, strict=True)
+    return _moments([datetime.combine(days[bare[date]], times[clock]) for date, clock in pairs])
+
+
+def _halves(text: str) -> tuple[str, str]:
+    """The date, and the time of day, which begins two characters before the first colon."""
+    colon = text.find(":")
+    return (text, "") if colon < 2 else (text[: colon - 2], text[colon - 2 :])
+
+
+def _moments(times: list[datetime]) -> Moments:
+    ticks = [(each - (_ZONED_EPOCH if each.tzinfo else _EPOCH)) // _TICK for each in times]
+    instants, offsets = np.array(ticks).view("M8[us]"), list(map(datetime.utcoffset, times))
+    shifts = {offset: offset // _TICK for offset in set(offsets) if offset is not None}
+    moved = (
+        np.array([shifts[each] if each else 0 for each in offsets]) if any(shifts) else np.int64(0)
+    )
+    return Moments(instants, instants + moved.view("m8[us]"), bool(shifts))
 
 
 def _as_formatted(where: str, text: str, form: str) -> datetime:
@@ -70,15 +111,15 @@ def _unreadable(where: str, text: str) -> NoReturn:
     ) from None
 
 
-def _numbered_times(texts: Sequence[str]) -> Sequence[Time]:
+def _numbered_times(texts: Sequence[str], values: NDArray[Any]) -> Times:
     """Dates written as 20260301; Unix times in s, ms, µs or ns; or else the numbers themselves."""
     if all(re.fullmatch(r"(19|20)\d{6}", text) for text in texts):
         with suppress(ValueError):
-            return list(map(datetime.fromisoformat, texts))
-    values = list(map(float, texts))
+            return _moments(list(map(datetime.fromisoformat, texts)))
     for unit in (1, 1e3, 1e6, 1e9):
-        if all(_UNIX_SECONDS[0] < value / unit < _UNIX_SECONDS[1] for value in values):
-            return [datetime.fromtimestamp(value / unit, UTC) for value in values]
+        if _UNIX_SECONDS[0] < values.min() / unit and values.max() / unit < _UNIX_SECONDS[1]:
+            instants = np.rint(values * (1e6 / unit)).astype(np.int64).view("M8[us]")
+            return Moments(instants, instants, zoned=True)
     return values
 
 
@@ -89,7 +130,7 @@ def _day(text: str, form: str) -> datetime | None:
         return None
 
 
-def _days(where: str, texts: list[str], first: re.Match[str]) -> dict[str, datetime]:
+def _days(where: str, texts: list[str], first: str) -> dict[str, datetime]:
     """Each date, by the one format that fits them all. 01/02/2026 alone fits two."""
     readings = {
         form: {text: day for text in texts if (day := _day(text, form))}
@@ -103,7 +144,7 @@ def _days(where: str, texts: list[str], first: re.Match[str]) -> dict[str, datet
             _unreadable(where, text)
     for other_form, other in readings.items():
         if len(other) == len(days) and other != days:
-            clock = _clock_format(first)
+            clock = _clock_format(first.removeprefix(texts[0]))
             raise BadInputError(
                 f"{where} has dates such as {texts[0]}, where either the day or the month may be "
                 f"first; give --time-format '{form}{clock}' or --time-format '{other_form}{clock}'"
@@ -111,12 +152,11 @@ def _days(where: str, texts: list[str], first: re.Match[str]) -> dict[str, datet
     return days
 
 
-def _clock_format(part: re.Match[str]) -> str:
+def _clock_format(clock: str) -> str:
     """What follows the date, in the codes of `strptime`."""
-    clock = part[0].removeprefix(part["date"])
     codes = {
         r"[-+]\d\d:?\d\d$|Z$": "%z",
-        r"\d\d?:\d\d": "%I:%M" if part["half"] else "%H:%M",
+        r"\d\d?:\d\d": "%I:%M" if re.search("(?i)[AP]M", clock) else "%H:%M",
         r":\d\d": ":%S",
         r"\d+": "%f",
         "(?i)[AP]M": "%p",
@@ -126,14 +166,15 @@ def _clock_format(part: re.Match[str]) -> str:
     return clock
 
 
-def _with_clock(where: str, day: datetime, part: re.Match[str]) -> datetime:
-    if not part["hour"]:
-        return day
+def _time_of_day(where: str, clock: str, text: str) -> time:
+    if not clock:
+        return time()
+    part = _CLOCK.fullmatch(clock) or _unreadable(where, text)
     hour = int(part["hour"])
     if part["half"]:
         hour = hour % 12 + 12 * (part["half"].upper() == "PM")
     zone = re.sub("(?i)utc|gmt|z", "Z", part["zone"] or "")
     try:
-        return datetime.fromisoformat(f"{day.date()}T{hour:02}{part['rest']}{zone}")
+        return time.fromisoformat(f"{hour:02}{part['rest']}{zone}")
     except ValueError:
-        _unreadable(where, part[0])
+        _unreadable(where, text)
