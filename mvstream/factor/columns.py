@@ -16,6 +16,9 @@ TIED = 0.2
 """A value that this share of a column has is a heap."""
 COUNT_COLUMNS = 10
 """With fewer columns, a row's total is a measurement in its own right and not a depth."""
+NEAR_CEILING = 0.05
+"""Under this share of counts, other than 0, are past half the largest. Pixels and ratings crowd
+there."""
 MANY_COLUMNS = 50
 """With fewer columns, idle ones cannot hide those that tell."""
 FACTORS = 10
@@ -75,6 +78,8 @@ def are_counts(x: Floats) -> bool:
     if x.shape[1] < COUNT_COLUMNS or x.min() < 0 or not np.array_equal(x, np.rint(x)):
         return False
     if x.sum(axis=0).max() > x.sum() / 2:  # the total is then just that column, and no depth
+        return False
+    if np.sum(x > x.max() / 2) > NEAR_CEILING * np.count_nonzero(x):
         return False
     return bool(np.sort(skewness(x / x.max()))[x.shape[1] // 2] > SKEWED)
 

@@ -74,6 +74,13 @@ def test_ties_in_small_counts_do_not_decide(seed):
     assert ari([view]) > 0.9
 
 
+def test_pixels_are_not_counts():
+    rng = np.random.default_rng(0)
+    ink = rng.random((5, 40))[TRUTH] ** 4 > rng.random((500, 40)) * 0.8
+    pixels = ink * rng.integers(60, 256, ink.shape)
+    assert treatment(View("pixels", pixels))[0].startswith("numbers")
+
+
 def test_a_square_view_of_words_is_no_graph():
     shuffled = links(rng := np.random.default_rng(0))[:, rng.permutation(500)]
     assert treatment(View("view", shuffled))[0].startswith("sparse")
