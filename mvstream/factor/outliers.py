@@ -25,6 +25,9 @@ SLOPE_RIDGE = 1e-3
 LARGE, PEERS, PEER_RANK = 0.6, 15, 5
 """A residual past this share of the limit is compared with those of 15 neighbours: with the sixth
 smallest, so that it is not forgiven because a few of them have changed as well."""
+FREEDOM = 6
+"""Of the t distribution of residuals. Under a normal one, a row that is odd for every instance,
+as under a cloud, would pass for proof that its own has changed."""
 ODDS = 2.0
 """A row whose log odds of being another's are above this has no say in the fit."""
 CORE, CORE_FITS = 0.6, 2
@@ -47,7 +50,7 @@ def fence(distances: Floats, least: float, reach: float = TUKEY_REACH) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """A normal model of a view's principal scores z, given the same instances' unit rows x."""
+    """A linear model of a view's principal scores z, given the same instances' unit rows x."""
 
     from_others: Floats
     from_scores: Floats
@@ -58,13 +61,17 @@ class Regression:
     """The mean and variances of z · from_scores over all instances; it is uncorrelated."""
 
     def squares(self, x: Floats, z: Floats) -> tuple[Floats, Floats]:
-        """−2 log-density of each row, but for a constant: as its instance's, and as anyone's."""
+        """Each row's squared Mahalanobis distance: as its instance's, and as anyone's."""
         scores = z @ self.from_scores
         residual = scores - x @ self.from_others
         residual -= self.offset
         scores -= self.centre
-        anyones = (scores * scores) @ (1 / self.spread) + np.log(self.spread).sum()
-        return squared_norms(residual), anyones
+        return squared_norms(residual), (scores * scores) @ (1 / self.spread)
+
+    def odds(self, own: Floats, anyones: Floats) -> Floats:
+        """From those squares, the log odds under Student's t that a row is another instance's."""
+        ratio = (FREEDOM - 2 + own) / (FREEDOM - 2 + anyones)
+        return ((FREEDOM + len(self.spread)) * np.log(ratio) - np.log(self.spread).sum()) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +96,7 @@ class Expectation:
         if len(large := np.flatnonzero(own > (LARGE * self.limit) ** 2)):
             around, _ = nearest(x[large], self.peers, PEERS, np.random.default_rng(0))
             own[large] /= np.maximum(np.sort(self.looseness[around])[:, PEER_RANK], 1)
-        return np.sqrt(own) / np.float32(self.limit), (own - anyones) / 2
+        return np.sqrt(own) / np.float32(self.limit), self.regression.odds(own, anyones)
 
 
 def fit_expectation(x: Floats, z: Floats) -> Expectation | None:
@@ -103,7 +110,7 @@ def fit_expectation(x: Floats, z: Floats) -> Expectation | None:
         regression = _regression(x[kept], z[kept], z)
         own, anyones = regression.squares(x, z)
         limit, median = fence(np.sqrt(own[kept]), SURPRISING), np.sort(own)[middle]
-        kept = ((own < limit**2) & (own - anyones < 2 * ODDS)) | (own <= median)
+        kept = ((own < limit**2) & (regression.odds(own, anyones) < ODDS)) | (own <= median)
     return Expectation(regression, limit, x, own / np.float32(median + 1e-20))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from mvstream.factor.fit import Reading
 from mvstream.factor.intake import Reader
 from mvstream.factor.outliers import EXPECTATION_ROWS, Expectation, fit_expectation
-from mvstream.imsc.change import MOST_ODDS, by_block, collected, follow, is_watched, summed_odds
+from mvstream.imsc.change import by_block, collected, follow, is_watched, summed_odds
 from mvstream.imsc.fusion import Fusion, Side, fit_fusion, nothing, rows_of, shared_rows
 from mvstream.imsc.state import BaseKernel, Suspects
 from mvstream.numerics import tall
@@ -18,8 +18,6 @@ from mvstream.numerics.tall import Tall
 PREDICTORS_PER_CLUSTER, SPARE_PREDICTORS = 2, 3
 """Directions of the past beyond these are mostly its last few views, and would explain a change
 away."""
-HOLD = 0.8
-"""A row that is plainly unlike its instance is held back if its outlier score is above this."""
 GONE_SHARE = 0.25
 """Instances that are gone are at most this share of the sample: enough to keep their directions,
 should they return, and too few to shape those of the living."""
@@ -75,7 +73,7 @@ def fit_step(
     watched = evenly(watched, EXPECTATION_ROWS)
     directions = PREDICTORS_PER_CLUSTER * clusters + SPARE_PREDICTORS
     expectation = fit_expectation(past.factor[watched, :directions], reading.scores[watched])
-    view, _, _ = _judged(expectation, past, reading, weight)
+    view = Side(reading.h, reading.measured * np.float32(weight))
 
     living, gone = (rows[kernel.evidence[rows] > 0] for rows in absent)
     others = np.append(living, evenly(gone, int(GONE_SHARE * (len(view.evidence) + len(living)))))
@@ -162,16 +160,11 @@ def _odds(expectation: Expectation | None, scores: Floats, rows: Ints, factor: F
 def _judged(
     expectation: Expectation | None, past: Side, reading: Reading, weight: float
 ) -> tuple[Side, Floats, Floats]:
-    """The rows as they count, their outlier scores, and the log odds that they are not their own.
-
-    A row that is plainly unlike its instance is held back, so that it bends nothing.
-    """
+    """The rows as they count, their outlier scores, and the log odds that they are another's."""
     evidence = reading.measured * np.float32(weight)
     alone = np.maximum(reading.isolation, reading.size)
     if expectation is None:
         return Side(reading.h, evidence), alone, np.zeros(len(evidence), np.float32)
     watched = reading.measured & is_watched(past, weight)
     surprise, odds = (v * watched for v in expectation.judge(past.factor, reading.scores))
-    held = (odds >= MOST_ODDS) & (surprise > HOLD)
-    h = reading.h * ~held[:, None] if held.any() else reading.h
-    return Side(h, evidence * ~held), np.maximum(surprise, alone), odds
+    return Side(reading.h, evidence), np.maximum(surprise, alone), odds
