@@ -24,17 +24,18 @@ SMALLEST_MEAN_SIZE = 3
 STEP = 0.03
 RESOLUTIONS = np.exp(np.arange(np.log(1e-6), np.log(100), STEP))
 """Modularity's resolution: from where whole parts of a graph merge, to where single rows stand."""
-LEAST_SILHOUETTE = 0.02
-"""Curved clusters can have a silhouette of 0 or less, which must not rule them out."""
-PURITY_POWER = 3
-"""How much it tells against a cut that edges leave its clusters. Chosen on the develop sets."""
-HOPELESS = 1e-3
-"""A cut with under this share of the best one's weight is not worth a silhouette."""
+SILHOUETTE_RATE, CHANCE_POWER, SPAN_POWER = 3.0, 0.3, 0.08
+"""A cut scores modularity × e^(3 silhouette) × chance^0.3 × span^0.08. These were fitted on the
+develop sets and their variants, where a quarter more or less of any changes little."""
+SCORE_POWER = 8
+"""A cut's weight is its score to this power, so a tenth more about doubles it."""
+BAND = 0.05
+"""Of the cuts whose counts are within about this share of each other, only one is scored."""
 LIKENESS_POWER = 6
 """A cut gives half its weight to one whose adjusted Rand index with it is 0.89."""
-FIRM_SPAN, FIRM_LIKENESS = 3.0, 0.8
-"""A cut that wins over this span of the resolution's logarithm is beyond doubt. The finest such
-cut takes the winner's place if it is finer, or if their adjusted Rand index is this high."""
+FIRM_LEAD, FIRM_RATE = 4.0, 0.5
+"""A cut whose span is over the first times that of any finer cut has whole clusters, however curved
+or unequal they are. Its score's logarithm gains the second for each unit of span beyond that."""
 DISTINCT = 0.89
 """A runner-up has a lower adjusted Rand index than this with every better candidate."""
 MOST_CANDIDATES = 5
@@ -53,29 +54,25 @@ def find_count(points: Coordinates, rows: Ints, rng: np.random.Generator) -> tup
 def vote(graph: Graph, tree: Tree) -> tuple[Candidate, ...]:
     """The best supported cuts of a graph's merge tree, the best first.
 
-    A cut's weight is its persistence × (modularity × silhouette)² × chance × purity³. Chance, the
-    share of pairs that it keeps together, offsets the silhouette's liking for tiny clusters. Purity
-    is modularity over its highest possible value. A cut shares its weight with those like it.
+    Modularity and the silhouette both like many small clusters. Chance, the share of pairs that a
+    cut keeps together, offsets that. A cut shares its weight with those like it.
     """
     cuts, spans = persistent_cuts(tree, graph.mass.sum())
     if not len(cuts):
         return (Candidate(min(2, len(graph.mass)), 1.0),)
     counts, chance = tree.clusters[cuts], tree.chance[cuts]
     modularity = np.maximum(tree.inside[cuts] - chance, 1e-9)
-    purity = modularity / np.maximum(1 - chance, 1e-9)
-    own = spans * modularity**2 * chance * purity**PURITY_POWER
-    kept = (own >= HOPELESS * own.max()) | (spans >= FIRM_SPAN)
-    counts, chance, own = counts[kept], chance[kept], own[kept]
+    finer = np.append(0, np.maximum.accumulate(spans)[:-1])
+    firmness = np.exp(FIRM_RATE * np.maximum(spans - FIRM_LEAD * finer, 0))
+    bare = modularity * chance**CHANCE_POWER * spans**SPAN_POWER * firmness
 
     def compactness(count: int) -> float:
-        return max(silhouette(graph, keep_largest(graph, tree.cut(count), count)), LEAST_SILHOUETTE)
+        return silhouette(graph, keep_largest(graph, tree.cut(count), count))
 
-    own *= np.array(list(parallel(compactness, counts.tolist()))) ** 2
+    scores = bare * np.exp(SILHOUETTE_RATE * np.array(list(parallel(compactness, counts.tolist()))))
+    own = (scores / scores.max()) ** SCORE_POWER
     likeness = nested_rand_index(chance)
     support = likeness**LIKENESS_POWER @ own
-    winner, firm = support.argmax(), np.flatnonzero(spans[kept] >= FIRM_SPAN)
-    if len(near := firm[(firm <= winner) | (likeness[winner, firm] >= FIRM_LIKENESS)]):
-        support[[winner, near[0]]] = support[[near[0], winner]]
     chosen: list[int] = []
     for cut in np.argsort(-support, kind="stable"):
         if (likeness[cut, chosen] < DISTINCT).all() and len(chosen) < MOST_CANDIDATES:
@@ -85,12 +82,19 @@ def vote(graph: Graph, tree: Tree) -> tuple[Candidate, ...]:
 
 
 def persistent_cuts(tree: Tree, rows: float) -> tuple[Ints, Floats]:
-    """The cuts that maximise inside − g · chance at some resolution g, and their spans of ln g."""
+    """The cuts that maximise inside − g · chance at some resolution g, and their spans of ln g.
+
+    The finest comes first.
+    """
     best = [(tree.inside - g * tree.chance).argmax() for g in RESOLUTIONS]
     cuts, spans = np.unique(best, return_counts=True)
     most = min(max(rows // SMALLEST_MEAN_SIZE, tree.clusters[-1], 2), MAX_CLUSTERS)
     allowed = (tree.clusters[cuts] > 1) & (tree.clusters[cuts] <= most)
-    return cuts[allowed], spans[allowed] * STEP
+    cuts, spans = cuts[allowed], spans[allowed]
+    bands = np.floor(np.log(tree.clusters[cuts]) / BAND)
+    order = np.lexsort((-spans, -bands))
+    longest = order[np.diff(bands[order], prepend=np.inf) < 0]
+    return cuts[longest], spans[longest] * STEP
 
 
 def silhouette(graph: Graph, labels: Ints) -> float:

@@ -32,7 +32,7 @@ from mvstream.numerics.tall import Tall
 Coordinates: TypeAlias = Callable[[Ints | slice], Floats]
 """Gives the points of the rows asked for, so that those of all rows are never held at once."""
 
-NEIGHBOURS = 30
+NEIGHBOURS = 20
 """The most edges from a row. Noisy data needs about this many, and more blur small clusters."""
 FEWEST_NEIGHBOURS = 3
 CLUSTER_SHARE = 0.75

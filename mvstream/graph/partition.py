@@ -1,4 +1,4 @@
-"""Divide a graph into c clusters: cut it into too many pieces, merge them, and keep the likeliest.
+"""Divide a graph into c clusters: cut it into too many pieces, merge them, and keep the best.
 
 The first c eigenvectors alone can be used up by small cliques, or by the length of one cluster.
 """
@@ -30,9 +30,9 @@ cost."""
 DEARER = 2.0
 """A partition whose cut is this many times the cheapest one's goes through a cluster, not round
 it."""
-AS_CHEAP = 1.15
-"""Ward's merge ignores the edges and likes even sizes, so its cut must be within this of the
-cheapest."""
+EVENNESS_POWER = 1 / 3
+"""At 0, a large cluster would be halved rather than two small ones kept apart. At 1, any clique
+would beat a real split."""
 FREE_CUT = 0.01
 """A cut of this share of a cluster's edges is as good as none."""
 SMALL = 0.25
@@ -73,17 +73,16 @@ def partition(nodes: Nodes, pieces: Pieces, c: int) -> Ints:
     enough = [cut for cut in pieces.cuts if cut.max() + 1 >= c]
     if not enough:  # the rotations left pieces empty, as they can when rows nearly coincide
         enough = [keep_largest(graph, merge_tree(graph.edges, len(graph.mass)).cut(c), c)]
-    merged = [merge_pieces(graph, cut, c) for cut in enough[: 1 if c > MOST_SPECTRAL else None]]
+    merged = [merge_pieces(graph, enough[0], c)]
+    if c <= MOST_SPECTRAL:
+        merged += [merge_pieces(graph, cut, c) for cut in enough[1:]]
+        merged.append(merge_by_ward(graph, enough[-1], c))
     cuts = [FREE_CUT + normalised_cut(graph, labels) for labels in merged]
     merged = [each for each, cut in zip(merged, cuts, strict=True) if cut <= DEARER * min(cuts)]
-    if c <= MOST_SPECTRAL:
-        ward = merge_by_ward(graph, enough[-1], c)
-        if normalised_cut(graph, ward) <= AS_CHEAP * min(cuts):
-            merged.append(ward)
     refined = parallel(partial(refine, graph), merged)
-    best = tidied(graph, max(refined, key=lambda labels: likelihood(graph, labels)))
+    best = tidied(graph, max(refined, key=partial(merit, graph)))
     rivals = [best, *_without_small_clusters(nodes, best, enough[-1])]
-    return max(rivals, key=lambda labels: likelihood(graph, labels))
+    return max(rivals, key=partial(merit, graph))
 
 
 def tidied(graph: Graph, labels: Ints) -> Ints:
@@ -122,16 +121,18 @@ def merge_by_ward(graph: Graph, pieces: Ints, c: int) -> Ints:
     return compact(owner)[pieces]
 
 
-def likelihood(graph: Graph, labels: Ints) -> float:
-    """The log-likelihood, for each unit of edge weight, that the clusters were planted.
+def merit(graph: Graph, labels: Ints) -> float:
+    """The log-likelihood that the clusters were planted, over a root of their sizes' entropy.
 
-    Each cluster has its own density inside, and edges leave it at random. Modularity would rather
-    split a large cluster than keep two small ones apart, and the cut would favour tiny cliques.
+    In that model each cluster has its own density inside, and edges leave it at random. The
+    likelihood, taken for each unit of edge weight, is at most the entropy, so it favours even
+    sizes.
     """
     inside, volume = _shares(graph, labels)
     seen = np.maximum(np.append(inside, volume - inside), 1e-12)
     expected = np.maximum(np.append(volume**2, volume * (1 - volume)), 1e-24)
-    return float(np.sum(seen * np.log(seen / expected)))
+    entropy = 1e-12 - np.sum(volume * np.log(np.clip(volume, 1e-12, 1)))
+    return float(np.sum(seen * np.log(seen / expected)) / entropy**EVENNESS_POWER)
 
 
 def normalised_cut(graph: Graph, labels: Ints) -> float:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from mvstream.graph.nodes import Nodes
-from mvstream.graph.partition import Pieces, compact, cut_into_pieces, likelihood, partition, tidied
+from mvstream.graph.partition import Pieces, compact, cut_into_pieces, merit, partition, tidied
 from mvstream.graph.spectral import spectral_embedding, spectral_rotation
 from mvstream.imsc.numbering import numbers_in, overlaps
 from mvstream.imsc.roster import Seams, find_seams
@@ -14,8 +14,8 @@ from mvstream.imsc.smoothing import smoothed_embedding
 from mvstream.numerics.blocks import Floats, Ints, Mask
 from mvstream.numerics.lowrank import orthonormalise
 
-LOYALTY = 0.12
-"""Over c, the log-likelihood by which a fresh partition must beat the one in force. Without it,
+LOYALTY = 0.1
+"""Over c, the merit by which a fresh partition must beat the one in force. Without it,
 labels would flit between partitions that are as good as each other."""
 MATURE_VIEWS = 14
 """Loyalty grows as the square of the views up to this many, or a partition from the first few would
@@ -102,7 +102,7 @@ def label_nodes(
             return _labelled(carried, pieces, seams)
     found = partition(nodes, pieces, c)
     lead = LOYALTY / c * min(in_force.views / MATURE_VIEWS, 1) ** 2 if in_force else 0
-    if carried is not None and likelihood(graph, found) < likelihood(graph, carried) + lead:
+    if carried is not None and merit(graph, found) < merit(graph, carried) + lead:
         return _labelled(carried, pieces, seams)
     return _labelled(found, pieces, find_seams(nodes, found, finest, fresh))
 
