@@ -48,6 +48,8 @@ class View:
     None if no column is an indicator. An indicator is 0 or 1, or NaN where the category is missing;
     where rows were aggregated, it is the share of an instance's rows that had the category.
     """
+    finite: bool = False
+    """Whether a pass has found that it holds neither NaN nor infinity, which spares another."""
 
 
 @dataclass(frozen=True)

@@ -39,9 +39,10 @@ def draw_sample(view: View, rng: np.random.Generator, needed: Mask | None = None
     """
     matrix, width = view.matrix, row_width(view.matrix)
     blocks, has_values = row_blocks(matrix.shape[0], width), np.ones(matrix.shape[0], bool)
-    found = scan(matrix, partial(_empty_rows, view.name), blocks)
-    for block, empty in zip(blocks, found, strict=True):
-        has_values[block][empty] = False
+    if not view.finite:
+        found = scan(matrix, partial(_empty_rows, view.name), blocks)
+        for block, empty in zip(blocks, found, strict=True):
+            has_values[block][empty] = False
     present = places_of(has_values)
     if not len(present):
         raise BadInputError(f"{view.name}: every value is NaN; check the program that wrote it")

@@ -106,7 +106,7 @@ def collected(parts: Sequence[tuple[slice, Suspects]], factors: Tall) -> Suspect
     if not parts:
         return None
     rows = np.concatenate([part.rows + block.start for block, part in parts])
-    factor, done = tall.empty((len(rows), factors.shape[1])), 0
+    factor, done = tall.empty_here((len(rows), factors.shape[1])), 0
     for block, part in parts:
         count = len(part.rows)
         factor[done : done + count] = factors[block.start : block.start + count]

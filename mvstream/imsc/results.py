@@ -149,7 +149,10 @@ def _record(
 ) -> _Recorded:
     """Give those who stay their old labels back, and note since when each has had its label."""
     n, count, before, alive = len(labels), len(ended), state.clustering, state.living
-    confidence, since, previous = tall.empty((n,)), *(tall.empty((n,), np.int32) for _ in range(2))
+    confidence, since, previous = (
+        tall.empty_here((n,)),
+        *(tall.empty_here((n,), np.int32) for _ in range(2)),
+    )
     old_since, old_previous = (
         (padded(before.since, n), padded(before.previous, n)) if before else (old, old)
     )

@@ -23,6 +23,9 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 BLOCK_CELLS = 1 << 19
 """Values in a block's widest temporary: it stays in cache, yet outweighs Python's overhead."""
+RECYCLED_BYTES = 16 * 2**20
+"""Once glibc has freed an allocation, it reuses the pages of smaller ones instead of asking the
+system for new ones each time. Freeing one of this size at the start spares most page faults."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -55,6 +58,7 @@ def _one_blas_thread() -> Iterator[None]:
 def threads(count: int | None = None) -> Iterator[None]:
     """Run the enclosed block work on `count` threads (see `thread_count`)."""
     count = thread_count(count)
+    np.empty(RECYCLED_BYTES, np.uint8)
     pool = ThreadPoolExecutor(count) if count > 1 else None
     tokens = _pool.set(pool), _count.set(count)
     try:

@@ -16,13 +16,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.errors import BusyError
+from mvstream.numerics.blocks import parallel
 
 Stamp: TypeAlias = tuple[int, int]
 """A file's size and modification time."""
 
-CALL_BYTES = 4096
+CALL_BYTES = 16_384
 """Copying this much takes as long as one more read, so smaller gaps between rows are read too."""
-GATHERED_ROWS = 2048
+GATHERED_ROWS = 512
 """Chosen rows are fetched so many at a time, which bounds the gaps that are held to 8 MiB."""
 MOST_BYTES = 1 << 30
 """Some systems refuse a longer read or write."""
@@ -142,9 +143,15 @@ class DiskArray:
             raise IndexError(f"rows must be places from 0 to {len(self) - 1}")
         out = np.zeros((len(rows), *self.shape[1:]), self.dtype)
         held = int(np.searchsorted(rising, len(self) - self.padding))
-        for start in range(0, held, GATHERED_ROWS):
+
+        def fetch(start: int) -> None:
             part = slice(start, min(start + GATHERED_ROWS, held))
             out[order[part]] = self._rising(rising[part])
+
+        starts = range(0, held, GATHERED_ROWS)
+        close = held and (rising[held - 1] - rising[0]) * self.row_bytes <= CALL_BYTES * held
+        # Threads that make many short reads would spend their time waiting for each other.
+        list((parallel if close else map)(fetch, starts))
         return out
 
     def _rising(self, rows: NDArray[np.int64]) -> NDArray[Any]:

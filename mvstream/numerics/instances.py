@@ -4,6 +4,7 @@ import numpy as np
 
 from mvstream.errors import BadInputError
 from mvstream.numerics.blocks import Ints, map_blocks
+from mvstream.numerics.growing import appended
 from mvstream.numerics.vectors import ENTRY_WIDTH, every_place, is_rising, place_type
 from mvstream.view import Ids, View
 
@@ -52,7 +53,7 @@ def match_instances(
     total = len(old) + int(np.count_nonzero(fresh))
     places = places.astype(place_type(total), copy=False)
     places[fresh] = np.arange(len(old), total, dtype=places.dtype)
-    return np.concatenate([old, new[fresh]]) if fresh.any() else known, places
+    return appended(old, new[fresh]) if fresh.any() else known, places
 
 
 def locate(known: Ids, ids: Ids) -> Ints:

@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from mvstream.numerics.blocks import Floats, Mask, map_blocks, parallel, row_blocks, sum_blocks
 from mvstream.numerics.disk import DiskArray
+from mvstream.numerics.growing import appended
 
 Tall: TypeAlias = NDArray[Any] | DiskArray
 """Index it by a slice or by places. `tall[:]` is all of it in memory."""
@@ -25,8 +26,8 @@ Workers: TypeAlias = Callable[[Callable[[slice], Any], Sequence[slice]], list[An
 """Gives the results of some work on each block, computed in other processes."""
 Result = TypeVar("Result")
 
-MEMORY_BYTES = 16 * 2**20
-"""A larger array lies in a file. From about here on, that is no slower than holding it."""
+MEMORY_BYTES = 48 * 2**20
+"""A larger array lies in a file. Holding one of 40 MB is still a little faster."""
 TRAVELLING_BYTES = 2**16
 """A smaller array goes to the workers with their task, which is quicker than a file."""
 
@@ -72,8 +73,13 @@ def empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32, lasting: bool =
     return np.empty(shape, dtype)
 
 
+def empty_here(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Tall:
+    """The same for an array that this process fills, which is in a file only if it is large."""
+    return empty(shape, dtype) if is_large(shape, dtype) else np.empty(shape, dtype)
+
+
 def empty_vector(n: int, dtype: DTypeLike) -> Tall:
-    """The same for a vector that is then wanted in memory, so is in a file only for workers."""
+    """`empty` for a vector that is then wanted in memory, so is in a file only for workers."""
     return empty((n,), dtype) if has_workers() else np.empty(n, dtype)
 
 
@@ -100,13 +106,12 @@ def spread(work: Callable[[slice], Result], blocks: Sequence[slice]) -> list[Res
 
 def tall_rows(work: Callable[[slice], Any], shape: tuple[int, ...], width: int) -> Tall:
     """The float32 array whose row blocks `work` computes. A large one is made by `spread`."""
-    large = is_large(shape, np.float32)
-    out = empty(shape) if large else np.empty(shape, np.float32)
+    out = empty_here(shape)
 
     def fill(rows: slice) -> None:
         out[rows] = work(rows)
 
-    if large:
+    if isinstance(out, DiskArray):
         spread(fill, row_blocks(shape[0], width))
     else:
         map_blocks(fill, shape[0], width)
@@ -147,14 +152,15 @@ def padded(values: Any, n: int, fill: float = 0) -> Any:
     if isinstance(values, DiskArray):
         assert not fill
         return replace(values, shape=(n, *values.shape[1:]), padding=values.padding + extra)
-    return np.concatenate([values, np.full((extra, *values.shape[1:]), fill, values.dtype)])
+    more = np.full((extra, *values.shape[1:]), fill, values.dtype)
+    return appended(values, more) if values.ndim == 1 else np.concatenate([values, more])
 
 
 def kept_rows(values: Tall, kept: Mask) -> Tall:
     """values[kept]."""
     if isinstance(values, np.ndarray):
         return values[kept]
-    out = empty((int(np.count_nonzero(kept)), *values.shape[1:]), values.dtype)
+    out = empty_here((int(np.count_nonzero(kept)), *values.shape[1:]), values.dtype)
     blocks = row_blocks(len(values), math.prod(values.shape[1:]))
     starts = starts_of(kept, blocks)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from mvstream.explain.changes import JOINED, MOVED, RETIRED, Changes
 from mvstream.explain.selection import records
+from mvstream.imsc.numbering import overlaps
 from mvstream.numerics.blocks import Mask
 from mvstream.report import charts
 from mvstream.report.flows import Flow, flows_chart
@@ -42,11 +43,15 @@ def digest(parts: Iterable[Changes | str]) -> Digest:
         kinds, own = events["kind"], events["of_instance"]
         result.totals.update(dict(enumerate(np.bincount(kinds[own]).tolist())))
         flowed = own & (kinds != JOINED) & (kinds != RETIRED)
-        keys = np.column_stack([part.each(part.steps["view"]), events["from"], events["to"]])
-        flows, counts = np.unique(keys[flowed], axis=0, return_counts=True)
-        result.flows.update(
-            dict(zip(map(Flow._make, flows.tolist()), counts.tolist(), strict=True))
-        )
+        views, ends = part.steps["view"].tolist(), np.cumsum(part.steps["count"])[:-1]
+        for view, some, moved in zip(
+            views, np.split(events, ends), np.split(flowed, ends), strict=False
+        ):
+            pairs = overlaps(some["from"][moved], some["to"][moved])
+            for source, target, count in sorted(
+                zip(*(each.tolist() for each in pairs), strict=True)
+            ):
+                result.flows[Flow(view, source, target)] += count
         listed = Changes.joined([result.newest, part.where((kinds == MOVED) | ~own)])
         of_instance = listed.events["of_instance"]
         result.newest = listed.where(_last(of_instance) | _last(~of_instance))

@@ -17,6 +17,7 @@ from mvstream.explain.changes import Log
 from mvstream.explain.memory import Memory
 from mvstream.imsc.state import Clustering, State
 from mvstream.numerics.disk import DiskArray, OpenFile, stamp_of
+from mvstream.numerics.growing import with_room
 from mvstream.numerics.tall import Tall, is_large
 from mvstream.store import checksum, container, explain_schema, history_schema, state_schema
 from mvstream.store.history import History
@@ -178,10 +179,15 @@ def _unchanging(file: BinaryIO, path: Path) -> OpenFile:
 
 def _array(file: OpenFile | None, dataset: h5py.Dataset) -> Tall:
     """A dataset's values, or their place in the file."""
-    large = file and is_large(dataset.shape, dataset.dtype)
-    if file and large and dataset.name.rpartition("/")[2] in state_schema.TALL:
+    if not file or not is_large(dataset.shape, dataset.dtype):
+        return dataset[()]
+    if dataset.name.endswith(state_schema.TALL) or dataset.name.startswith(explain_schema.TALL):
         return DiskArray(file, dataset.id.get_offset(), dataset.shape, dataset.dtype)
-    return dataset[()]
+    if dataset.ndim > 1:
+        return dataset[()]
+    vector = with_room(len(dataset), dataset.dtype)
+    dataset.read_direct(vector)
+    return vector
 
 
 def _path_of(array: Tall) -> Path | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mvstream.explain.changes import Changes, Log
+from mvstream.explain.changes import Changes, Log, compacted
 from mvstream.explain.memory import Columns, Feed, Memory, Sample
 from mvstream.store.tree import Layout, Tree, from_tree, to_tree
 
@@ -37,11 +37,13 @@ LOG = Layout(Log, values=("segments", "first_view"), sequences={"recent": CHANGE
 
 SAMPLES = ("/memory/feeds",)
 """What only an update, `explain` and `predict` need."""
+TALL = ("/changes/recent/",)
+"""The arrays whose paths begin so can stay in the file."""
 
 
 def explain_tree(memory: Memory, log: Log) -> Tree:
-    """Both as they are stored. The recent changes become one table."""
-    whole = replace(log, recent=(Changes.joined(log.recent),))
+    """Both as they are stored. The recent changes become one table, unless they are many."""
+    whole = replace(log, recent=compacted(log.recent) or (Changes(),))
     return {"memory": to_tree(MEMORY, memory), "changes": to_tree(LOG, whole)}
 
 

@@ -16,6 +16,7 @@ from typing import BinaryIO
 
 from mvstream.explain.details import details
 from mvstream.imsc.state import State
+from mvstream.numerics.disk import start_flushing
 from mvstream.numerics.tall import Tall
 from mvstream.store.atomic import creating, make_folder, restrict, writing
 from mvstream.store.checkpoint import Checkpoint
@@ -26,6 +27,8 @@ from mvstream.store.table import csv_blocks
 HISTORY = "history.jsonl"
 COMPARED_BYTES = 1 << 16
 """This much of the end of history.jsonl, about a hundred lines, is checked on every run."""
+FLUSHED_BYTES = 1 << 18
+"""The disk takes a longer block of labels at once, while the next ones are formatted."""
 _LABELS = re.compile(r"labels-(\d{6,})\.csv")
 _NO_COMMIT = "repair"
 
@@ -75,7 +78,10 @@ class Results:
     def stage(self, commit: str, state: State) -> None:
         """Write the labels that `commit` will make true."""
         with self._staging(commit, labels_name(state.views)) as file:
-            file.writelines(labels_csv(state))
+            for block in labels_csv(state):
+                file.write(block)
+                if len(block) > FLUSHED_BYTES:
+                    start_flushing(file.fileno(), file.tell() - len(block), len(block))
 
     def publish(self, checkpoint: Checkpoint, before: Lines) -> None:
         """Follow a commit that staged its labels. Until then the history's lines were `before`."""

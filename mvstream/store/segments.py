@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from mvstream.explain.changes import SEGMENT, STEP, Changes, Log
+from mvstream.explain.changes import SEGMENT, STEP, Changes, Log, compacted
 from mvstream.explain.selection import Selection
 from mvstream.store.atomic import make_folder, replacing, restrict, sync_folder, writing
 
@@ -23,15 +23,28 @@ SEGMENT_BYTES = 1 << 15
 
 
 def sealed(log: Log, views: int, stream: str, results: Path, like: Path) -> Log:
-    """The log with its older changes moved to a file, if they are many.
+    """The log with its older changes moved to files, if they are many.
 
     Those of the newest view stay, since a later reading may replace that view.
     """
-    recent = Changes.joined(log.recent)
-    is_older = recent.each(recent.steps["view"] < views)
-    older = recent.where(is_older)
-    if older.size < SEGMENT_BYTES:
+    if sum(part.size_before(views) for part in log.recent) < SEGMENT_BYTES:
         return log
+    segments, recent = [], []
+    for part in compacted(log.recent):
+        if not part.size_before(views):
+            recent.append(part)
+            continue
+        for piece in part.pieces():
+            is_older = piece.each(piece.steps["view"] < views)
+            if is_older.any():
+                segments.append(_filed(piece.where(is_older), stream, results, like))
+            recent.append(piece.where(~is_older))
+    filed = np.append(log.segments, np.array(segments, SEGMENT))
+    return replace(log, segments=filed, recent=tuple(recent))
+
+
+def _filed(older: Changes, stream: str, results: Path, like: Path) -> tuple[int, ...]:
+    """Write changes to a file of their own, and give its entry in the log."""
     data = io.BytesIO()
     # h5py leaves metadata on the types of texts, which `np.save` would warn of.
     for array in (older.ids.view(older.ids.dtype.str), older.events, older.steps.view(STEP)):
@@ -43,8 +56,7 @@ def sealed(log: Log, views: int, stream: str, results: Path, like: Path) -> Log:
             sync_folder(folder.parent)
     with replacing(results / FOLDER / _name(stream, *segment), like=like) as file:
         file.write(data.getbuffer())
-    segments = np.append(log.segments, np.array([segment], SEGMENT))
-    return replace(log, segments=segments, recent=(recent.where(~is_older),))
+    return segment
 
 
 def read_changes(
@@ -62,7 +74,7 @@ def read_changes(
                 yield selection.pick(changes)
             else:
                 lost += [first, last]
-    yield from map(selection.pick, log.recent)
+    yield from (selection.pick(piece) for part in log.recent for piece in part.pieces())
     if lost:
         yield (
             f"changes between views {lost[0]} and {lost[-1]} are left out: their files in the "

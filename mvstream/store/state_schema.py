@@ -63,8 +63,8 @@ STATE = Layout(
 
 BULK = ("/kernels",)
 """The sequences that only an update needs. `load(path, kernels=False)` leaves them empty."""
-TALL = ("u", "factor", "embedding", "confidence", "since", "previous", "outlier_score")
-"""The arrays that are only used by blocks of rows, so that large ones can stay in the file."""
+TALL = ("/u", "/factor", "/embedding", "/confidence", "/since", "/previous", "/outlier_score")
+"""The paths that end so are of arrays which are only used by blocks, and can stay in the file."""
 
 
 def from_version1(tree: Tree) -> Tree:

@@ -1,7 +1,7 @@
 """A view as it is offered to the driver, with all that identifies it."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from mvstream.errors import BusyError
 from mvstream.store.history import History
 from mvstream.store.records import Absorbed
 from mvstream.view import Ids, View, public_ids
-from mvstream.views.digest import content_hash, version1_hash
+from mvstream.views.digest import examined, version1_hash
 from mvstream.views.watch import Watch, regular_file
 
 SAMPLE_IDS = 16
@@ -57,7 +57,8 @@ def offer_of(
 ) -> Offer:
     """Hash a view that took `reading` seconds to read."""
     start = time.perf_counter() - reading
-    hashes = [content_hash(view)]
+    digest, finite = examined(view)
+    view, hashes = replace(view, finite=finite), [digest]
     if history.version1_views:
         hashes.append(version1_hash(view))
         if file and file.may_grow:  # today's reader may make another matrix of the same table

@@ -21,15 +21,16 @@ DENSE_COLUMNS = 1024
 """Up to this width, a sparse matrix costs little to hash as the dense one that it stands for."""
 
 
-def content_hash(view: View) -> str:
-    """Hash shape, values and ids; not the name, the container, the number type or the storage.
+def examined(view: View) -> tuple[str, bool]:
+    """The content hash, and whether the same pass has shown that every value is finite.
 
-    The order of the rows counts only if the view has no ids.
+    The hash is of shape, values and ids; not the name, the container, the number type or the
+    storage. The order of the rows counts only if the view has no ids.
     """
     rows, columns = view.matrix.shape
     in_order = view.ids is None and columns <= DENSE_COLUMNS
-    content = _in_order(view.matrix) if in_order else _in_any_order(view)
-    return xxh3_128_hexdigest(b"%d %d %d " % (rows, columns, view.ids is None) + content)
+    content, finite = _in_order(view.matrix) if in_order else _in_any_order(view)
+    return xxh3_128_hexdigest(b"%d %d %d " % (rows, columns, view.ids is None) + content), finite
 
 
 def version1_hash(view: View) -> str:
@@ -50,17 +51,18 @@ def version1_hash(view: View) -> str:
     return digest.hexdigest()
 
 
-def _in_order(matrix: Any) -> bytes:
+def _in_order(matrix: Any) -> tuple[bytes, bool]:
     """The hashes of the row blocks, joined. This takes a quarter of the time of hashing by row."""
 
-    def block_hash(_: slice, block: Any) -> bytes:
+    def block_hash(_: slice, block: Any) -> tuple[bytes, bool]:
         block = block.toarray() if is_sparse(block) else block
-        return xxh3_128_digest(_narrowest(row_hash.standard_form(block)).data)
+        return xxh3_128_digest(_narrowest(row_hash.standard_form(block)).data), _is_finite(block)
 
-    return b"".join(scan(matrix, block_hash, _blocks(matrix)))
+    parts, finite = zip(*scan(matrix, block_hash, _blocks(matrix)), strict=True)
+    return b"".join(parts), all(finite)
 
 
-def _in_any_order(view: View) -> bytes:
+def _in_any_order(view: View) -> tuple[bytes, bool]:
     """Two sums over the rows of a hash of id and values. A row without an id has its position."""
     matrix: Any = view.matrix
     names = view.ids if view.ids is None or for_workers(matrix) is None else shared(view.ids)
@@ -70,16 +72,23 @@ def _in_any_order(view: View) -> bytes:
         hashes = row_hash.scrambled(values + row_hash.id_hashes(ids))
         return np.array([hashes.sum(), row_hash.scrambled(hashes).sum()])
 
+    def dense_sums(rows: slice, block: Any) -> tuple[row_hash.Words, bool]:
+        return sums(rows, row_hash.dense_hashes(block)), _is_finite(block)
+
+    def sparse_sums(rows: slice) -> tuple[row_hash.Words, bool]:
+        return sums(rows, row_hash.sparse_hashes(matrix, rows)), False
+
     height, width = matrix.shape
     if is_sparse(matrix):
-        width = matrix.nnz // height
-        parts = map_blocks(
-            lambda rows: sums(rows, row_hash.sparse_hashes(matrix, rows)), height, width
-        )
+        found = map_blocks(sparse_sums, height, matrix.nnz // height)
     else:
-        blocks = row_blocks(height, width)
-        parts = scan(matrix, lambda rows, block: sums(rows, row_hash.dense_hashes(block)), blocks)
-    return np.sum(parts, axis=0).astype("<u8").tobytes()
+        found = scan(matrix, dense_sums, row_blocks(height, width))
+    parts, finite = zip(*found, strict=True)
+    return np.sum(parts, axis=0).astype("<u8").tobytes(), all(finite)
+
+
+def _is_finite(block: NDArray[Any]) -> bool:
+    return block.dtype.kind != "f" or bool(np.isfinite(block).all())
 
 
 def _blocks(matrix: Any) -> list[slice]:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from mvstream.numerics import blocks, instances, rows, tall, vectors
+from mvstream.numerics import blocks, growing, instances, rows, tall, vectors
 from mvstream.numerics.disk import DiskArray
 from mvstream.store import scratch
 
@@ -109,3 +109,19 @@ def test_ids_are_located_by_blocks(stored, monkeypatch, kind):
         monkeypatch.setattr(instances, "fingerprints", lambda ids, _: np.zeros(len(ids), np.uint64))
     places = {name: place for place, name in enumerate(known.tolist())}
     assert instances.locate(known, wanted).tolist() == [places.get(x, -1) for x in wanted.tolist()]
+
+
+def test_a_vector_grows_in_place_only_once(monkeypatch):
+    monkeypatch.setattr(growing, "SHORTEST", 10)
+    start = growing.with_room(100, "S2")
+    start[:] = b"a"
+    first, second = (growing.appended(start, np.array([text])) for text in (b"b", b"c"))
+    wider, longer = (growing.appended(first, np.array(more)) for more in ([b"long"], [b"d"] * 99))
+    assert [np.shares_memory(start, x) for x in (first, second, wider, longer)] == [1, 0, 0, 0]
+    assert [x[99:].tolist() for x in (start, first, second, wider)] == [
+        [b"a"],
+        [b"a", b"b"],
+        [b"a", b"c"],
+        [b"a", b"b", b"long"],
+    ]
+    assert growing.appended(second[::-1], start[:1])[0] == b"c"

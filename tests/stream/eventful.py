@@ -6,7 +6,8 @@ import h5py
 import numpy as np
 import scipy.sparse
 
-from mvstream.numerics import blocks, rows, tall
+from mvstream.explain import changes
+from mvstream.numerics import blocks, growing, rows, tall
 from mvstream.views import lazy
 
 INSTANCES = 9000
@@ -63,13 +64,15 @@ def use_small_blocks(patch):
 def keep_all_on_disk(patch):
     """Treat these small arrays and views as large ones are treated."""
     patch.setattr(tall, "MEMORY_BYTES", 64)
+    patch.setattr(growing, "SHORTEST", 10)
+    patch.setattr(changes, "PIECE_EVENTS", 100)
     patch.setattr(rows, "RUN_BYTES", 30_000)
     for name in ("PLAIN_LOAD_BYTES", "PACKED_LOAD_BYTES"):
         patch.setattr(lazy, name, 100_000)
 
 
 def arrays(path):
-    """All the arrays of a checkpoint that do not depend on when it was written."""
+    """All the arrays of a checkpoint but those that hold times."""
     found = {}
     with h5py.File(path) as root:
         root.visititems(lambda name, item: found.update({name: item}))
@@ -77,10 +80,16 @@ def arrays(path):
             name: item[()]
             for name, item in found.items()
             if isinstance(item, h5py.Dataset)
-            and name not in ("history/lines", "history/index")
-            and not name.endswith("steps")
+            and not name.startswith(("history/lines", "history/index", "changes"))
         }
 
 
 def leftovers(path):
     return sorted(Path(f"{path}.d").glob(".*"))
+
+
+def listed_changes(run, path):
+    """The rows of `changes`, without their times."""
+    return [
+        line.split(",")[:2] + line.split(",")[3:] for line in run("changes", path).stdout.split()
+    ]

@@ -17,6 +17,7 @@ from mvstream.errors import BusyError
 from mvstream.imsc import step
 from mvstream.numerics import tall
 from mvstream.numerics.disk import DiskArray
+from mvstream.store import segments
 from mvstream.store.checkpoint import load
 from tests.cli.support import ROOT, error_line, lines
 from tests.stream import eventful
@@ -41,10 +42,13 @@ def test_an_eventful_stream_is_the_same_on_disk(run, monkeypatch):
         run("update", name, *views[6:])
         history = lines(Path(name).with_suffix(".results").joinpath("history.jsonl").read_text())
         seen[-1] += [arrays(name), run("labels", name, "--details").stdout]
+        seen[-1].append(eventful.listed_changes(run, name))
         assert sum(line["retired"] for line in history[1:]) == 300
         assert history[-1]["moved"] + history[-2]["moved"] > 300
         assert not leftovers(name)
         keep_all_on_disk(monkeypatch)
+        monkeypatch.setattr(segments, "SEGMENT_BYTES", 3000)
+    assert len(list(Path("disk.results/changes").iterdir())) > 5
     assert [each.pop(1) for each in seen] == [np.ndarray, DiskArray]
     np.testing.assert_equal(*seen)
 

@@ -82,6 +82,7 @@ def test_the_checkpoint_is_that_of_a_local_run(run, on, monkeypatch, on_disk):
         run("update", name, *views[2:], *options)
     np.testing.assert_equal(arrays("shared.h5"), arrays("local.h5"))
     assert run("labels", "shared.h5").stdout == run("labels", "local.h5").stdout
+    assert eventful.listed_changes(run, "shared.h5") == eventful.listed_changes(run, "local.h5")
     assert not leftovers("shared.h5")
 
 

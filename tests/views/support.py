@@ -3,6 +3,7 @@ import pytest
 
 from mvstream.errors import BadInputError
 from mvstream.view import Refusal
+from mvstream.views.digest import examined
 from mvstream.views.options import ReadOptions
 from mvstream.views.read import read_views
 
@@ -39,3 +40,7 @@ def refused(text, message, **options):
         read(text, **options)
     assert text.partition(":")[0] in str(caught.value)
     assert "\n" not in str(caught.value)
+
+
+def content_hash(view):
+    return examined(view)[0]

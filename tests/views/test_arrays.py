@@ -17,11 +17,10 @@ from mvstream import limits
 from mvstream.errors import BadInputError, BusyError
 from mvstream.view import Refusal
 from mvstream.views import lazy
-from mvstream.views.digest import content_hash
 from mvstream.views.ids import canonical_ids
 from mvstream.views.options import ReadOptions
 from mvstream.views.read import read_all, read_views
-from tests.views.support import CLASSES, NAMES, A, B, check, read, refused
+from tests.views.support import CLASSES, NAMES, A, B, check, content_hash, read, refused
 
 
 def hdf5(name="f.h5", **arrays):

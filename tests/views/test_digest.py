@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from mvstream.numerics.blocks import threads
-from mvstream.views.digest import DENSE_COLUMNS, content_hash, version1_hash
+from mvstream.views.digest import DENSE_COLUMNS, examined, version1_hash
 from mvstream.views.memory import as_view
 
 ROWS = 700
@@ -13,7 +13,7 @@ widths = pytest.mark.parametrize("columns", [6, DENSE_COLUMNS + 1])
 
 
 def digest(data, ids=None):
-    return content_hash(as_view(data, "v", ids))
+    return examined(as_view(data, "v", ids))[0]
 
 
 def counts(columns):
@@ -75,3 +75,11 @@ def test_the_hashes_that_checkpoints_store_do_not_change():
     ]
     old = [version1_hash(as_view(form, "v")) for form in (values, sparse.csr_array(values))]
     assert old == ["b18819f55d5a44cee555f6eafef9e019", "8462df0470214e4321f22dc7f6ecf648"]
+
+
+@pytest.mark.parametrize("ids", [None, np.arange(70_000)])
+@pytest.mark.parametrize("last", [1.0, np.nan, -np.inf])
+def test_the_same_pass_tells_whether_all_is_finite(ids, last):
+    values = np.ones((70_000, 8))
+    values[-1, -1] = last
+    assert examined(as_view(values, "v", ids))[1] == (last == 1)

@@ -9,9 +9,8 @@ import pandas as pd
 import pytest
 
 from mvstream.errors import BadInputError, SettingsError
-from mvstream.views.digest import content_hash
 from mvstream.views.options import AGGREGATES, ReadOptions
-from tests.views.support import read, refused
+from tests.views.support import content_hash, read, refused
 
 HOURS = pd.date_range("2026-03-01", periods=12, freq="6h")
 LOG = (
