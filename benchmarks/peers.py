@@ -1,4 +1,4 @@
-"""peers.py NAME CLUSTERS VIEW.npy...: cluster all the views with a peer, into peer.txt.
+"""peers.py NAME CLUSTERS VIEW.npy...: cluster all the views with a peer, into peer.npy.
 
 Each peer imports only what it needs, and gets standardised views of equal energy.
 """
@@ -63,6 +63,15 @@ def faiss_amg(views: list[Any], clusters: int) -> Any:
     return spectral_clustering(graph, n_clusters=clusters, eigen_solver="amg", random_state=0)
 
 
+def faiss_kmeans(views: list[Any], clusters: int) -> Any:
+    import faiss
+
+    x = np.hstack(views)
+    model = faiss.Kmeans(x.shape[1], clusters, niter=20, nredo=5, seed=0)
+    model.train(x)
+    return model.assign(x)[1]
+
+
 def hdbscan(views: list[Any], _clusters: int) -> Any:
     from sklearn.cluster import HDBSCAN
 
@@ -81,4 +90,4 @@ def leiden(views: list[Any], _clusters: int) -> Any:
 if __name__ == "__main__":
     name, count, *files = sys.argv[1:]
     labels = globals()[name]([standardised(file) for file in files], int(count))
-    np.savetxt("peer.txt", labels, "%d")
+    np.save("peer.npy", labels)

@@ -85,4 +85,4 @@ def peer(
 ) -> tuple[Cost, Scores]:
     """The cost and the scores of a script that clusters all the views again."""
     cost = measure(*PEER, name, clusters, *files, runs=runs)
-    return cost, scores(np.loadtxt("peer.txt", int), truth)
+    return cost, scores(np.load("peer.npy"), truth)

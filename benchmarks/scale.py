@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from benchmarks import data
+from benchmarks import data, large
 from benchmarks.process import our_scores, start, update
 from benchmarks.tables import markdown
 from mvstream.factor.fit import WIDE
@@ -31,6 +31,7 @@ def tables(_folder: Path) -> str:
         [
             markdown(header, [_shape(*shape) for shape in SHAPES]),
             markdown(("case", "cost", "checkpoint"), [*_long_stream(), *_missing_rows(), _huge()]),
+            large.tables(),
         ]
     )
 

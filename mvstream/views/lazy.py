@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mvstream.limits import MAX_ID_BYTES
+from mvstream.numerics.blocks import row_blocks
 from mvstream.numerics.disk import DiskArray, OpenFile, read_into, stamp_of
 from mvstream.views.source import Source, failures_named
 
@@ -93,6 +96,23 @@ class DiskMatrix:
             if self.turned:
                 return self.stored[(*self.layer, slice(None), rows)].T
             return self.stored[(*self.layer, rows, slice(None))]
+
+
+def compact_texts(read: Callable[[slice], NDArray[Any]], count: int) -> NDArray[np.bytes_]:
+    """A long vector of texts as UTF-8, which takes a quarter of the memory of numpy's or Python's.
+
+    A text that is too long for an id is cut, and stays too long.
+    """
+
+    def encoded(rows: slice) -> NDArray[np.bytes_]:
+        texts = read(rows)
+        try:
+            texts = texts.astype(f"S{MAX_ID_BYTES + 1}")
+        except UnicodeEncodeError:
+            texts = np.strings.encode(texts, "utf-8").astype(f"S{MAX_ID_BYTES + 1}")
+        return texts.astype(f"S{max(np.strings.str_len(texts).max(), 1)}")
+
+    return np.concatenate([encoded(rows) for rows in row_blocks(count, MAX_ID_BYTES // 4)])
 
 
 def is_small(array: Any, packed: bool) -> bool:

@@ -32,6 +32,7 @@ def write_views():
         rng.permutation(everyone[300:]),
         everyone[300:900],
         everyone[300:],
+        everyone[300:],
     ]
     names = []
     for number, ids in enumerate(chosen):

@@ -9,6 +9,7 @@ import sys
 import tracemalloc
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -19,7 +20,8 @@ from mvstream.numerics import tall
 from mvstream.numerics.disk import DiskArray
 from mvstream.store import segments
 from mvstream.store.checkpoint import load
-from tests.cli.support import ROOT, error_line, lines
+from mvstream.views import lazy
+from tests.cli.support import ROOT, error_line, lines, matrix
 from tests.stream import eventful
 from tests.stream.eventful import arrays, keep_all_on_disk, leftovers, readings
 
@@ -43,8 +45,8 @@ def test_an_eventful_stream_is_the_same_on_disk(run, monkeypatch):
         history = lines(Path(name).with_suffix(".results").joinpath("history.jsonl").read_text())
         seen[-1] += [arrays(name), run("labels", name, "--details").stdout]
         seen[-1].append(eventful.listed_changes(run, name))
-        assert sum(line["retired"] for line in history[1:]) == 300
-        assert history[-1]["moved"] + history[-2]["moved"] > 300
+        assert sum(line["retired"] for line in history[1:]) == 300 + 100
+        assert sum(line["moved"] for line in history[-3:]) > 300
         assert not leftovers(name)
         keep_all_on_disk(monkeypatch)
         monkeypatch.setattr(segments, "SEGMENT_BYTES", 3000)
@@ -81,6 +83,21 @@ def test_every_reader_gives_the_same_from_disk(run, stream, monkeypatch):
     before = outputs()
     keep_all_on_disk(monkeypatch)
     np.testing.assert_equal(outputs(), before)
+
+
+@pytest.mark.parametrize("name", ["v.npz", "v.h5"])
+@pytest.mark.parametrize("last", ["Öl-59", "x" * 256, "x" * 300])
+def test_many_text_ids_are_narrowed_as_they_are_read(run, monkeypatch, name, last):
+    monkeypatch.setattr(lazy, "PLAIN_LOAD_BYTES", 100)
+    ids = [f"pump {number}" for number in range(59)] + [last]
+    np.savez("v.npz", X=matrix(1), ids=ids)
+    with h5py.File("v.h5", "w") as file:
+        file.update(X=matrix(1), ids=ids)
+    result = run("init", "m.h5", name, "-k", 3, code=65 * (len(last) > 256))
+    if len(last) > 256:
+        assert "limit of 256 bytes" in error_line(result)
+    else:
+        assert IMSC.load("m.h5").ids_.tolist() == ids
 
 
 def test_version_1_opens_in_place(run, monkeypatch):

@@ -147,6 +147,9 @@ def load_dataset(source: Source, key: str, dataset: h5py.Dataset) -> Any:
     packed = _check_filters(name, dataset)
     if dataset.ndim == 4:
         return lazy.DiskMatrix(source, _pictures(dataset, packing), packed=packed)
+    is_text = dataset.dtype.kind == "O" and h5py.check_string_dtype(dataset.dtype)
+    if is_text and dataset.ndim == 1 and not lazy.is_small(dataset, packed=False):
+        return lazy.compact_texts(dataset.__getitem__, len(dataset))
     if lazy.is_small(dataset, packed) or dataset.ndim not in (2, 3):
         return packing.unpack(dataset[...]) if packing else dataset[...]
     stored, offset, dtype = dataset, dataset.id.get_offset(), dataset.dtype

@@ -85,6 +85,13 @@ def from_file(source: Source, offset: int, header: Header) -> Any:
         shape = header.shape[::-1] if header.fortran else header.shape
         stored = lazy.RawArray(source, offset, shape, header.dtype)
         return lazy.DiskMatrix(source, stored, turned=header.fortran)
+    if (
+        len(header.shape) == 1
+        and header.dtype.kind == "U"
+        and header.nbytes > lazy.PLAIN_LOAD_BYTES
+    ):
+        texts = lazy.RawArray(source, offset, (*header.shape, 1), header.dtype)
+        return lazy.compact_texts(lambda rows: texts[rows, :][:, 0], *header.shape)
     flat = np.empty(header.nbytes, np.uint8)
     lazy.read_at(source, flat, offset)
     return _shaped(flat, header)
