@@ -25,8 +25,6 @@ ROUNDING = 1e-6
 """Squared distances between unit rows in float32 are known no better than this."""
 GRID = 2**12
 """Rows are copies if they agree to about one part in this."""
-LINKS = 5
-"""The nodes that a row is linked to when it is not a node itself."""
 FEWEST_ROWS = 3
 """An anchor for fewer sampled rows is dropped: it would be a cluster of its own."""
 
@@ -125,6 +123,7 @@ def link_weights(squares: Floats, typical: float) -> Floats:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def nearest_nodes(x: Floats, points: Floats, reach: int) -> tuple[Ints, Floats]:
-    """Each row's nearest nodes and their squared distances. Every call searches the same cells."""
-    return nearest(x, points, min(LINKS, len(points)), np.random.default_rng(0), reach)
+def nearest_nodes(x: Floats, points: Floats, k: int) -> tuple[Ints, Floats]:
+    """Each row's k nearest nodes and their squared distances. Every call searches the same
+    cells."""
+    return nearest(x, points, min(k, len(points)), np.random.default_rng(0))

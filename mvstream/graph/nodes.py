@@ -26,7 +26,6 @@ from mvstream.numerics.blocks import (
     row_blocks,
     sample_indices,
 )
-from mvstream.numerics.neighbours import REACH
 from mvstream.numerics.tall import Tall
 
 Coordinates: TypeAlias = Callable[[Ints | slice], Floats]
@@ -41,11 +40,12 @@ ANCHORS = 1000
 ANCHORS_PER_CLUSTER = 8
 """The anchors are the larger of these, which lets every cluster have a shape."""
 ROWS_PER_ANCHOR = 8
-"""With more rows than this for each anchor, the anchor graph is the faster and no less accurate."""
+"""With more rows than this for each anchor, the anchor graph is much the faster."""
 PLACING_ROWS, LINKING_ROWS = 12, 32
 """For each anchor, the rows sampled to place the anchors, and to weigh the edges between them."""
-SEARCHED_SHARE, SEARCHED_PER_CLUSTER = 10, 3
-"""A row is compared with a tenth of the anchors, or with 3 for each cluster if that is more."""
+LINKS, ANCHOR_LINKS = 5, 3
+"""The nodes that a row is linked to when it is not one itself. An anchor stands for many rows, so
+more links to those would blur the borders."""
 PASS_CELLS = 1 << 21
 """Rows are linked in batches of this many values, which repays the cost of sorting them by cell."""
 WALK_STEPS = 2
@@ -68,14 +68,14 @@ class Nodes:
     anchored: bool = False
     typical: float = 0.0
     """The usual squared distance from a row to its nearest anchor."""
-    reach: int = REACH
-    """About how many nodes a row is compared with."""
+    fan: int = LINKS
+    """How many nodes a row is linked to."""
     linked: tuple[Ints, Floats] | None = None
     """In an anchor graph, the anchors that each of the rows is linked to, and the weights."""
 
     def links(self, x: Floats) -> tuple[Ints, Floats]:
         """The nodes that some points are linked to, and weights that sum to 1."""
-        return _links(x, self.graph.points, self.reach, self.typical)
+        return _links(x, self.graph.points, self.fan, self.typical)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,15 +94,14 @@ class _Placer:
 
     points: Floats
     typical: float
-    reach: int
+    fan: int
     labels: Ints
     margins: Floats
     values: Floats
 
-    def searched(self, x: Floats, exact: bool) -> tuple[Ints, Floats, Floats]:
+    def searched(self, x: Floats) -> tuple[Ints, Floats, Floats]:
         """`decided` for some points, by the links to their nearest nodes."""
-        reach = len(self.points) if exact else self.reach
-        return self.decided(*_links(x, self.points, reach, self.typical))
+        return self.decided(*_links(x, self.points, self.fan, self.typical))
 
     def decided(self, index: Ints, weights: Floats) -> tuple[Ints, Floats, Floats]:
         """The labels, confidence and values of rows with these links."""
@@ -143,11 +142,11 @@ def fit_nodes(
         graph = neighbour_graph(x[first], mass, k or neighbours_for(len(first), clusters), rng)
         return Nodes(graph, rows, x, node)
     anchors = choose_anchors(some, count, rng)
-    reach = max(len(anchors) // SEARCHED_SHARE, SEARCHED_PER_CLUSTER * clusters)
-    index, squares = nearest_nodes(x, anchors, reach)
+    index, squares = nearest_nodes(x, anchors, ANCHOR_LINKS)
     typical = float(np.sort(squares[:, 0])[len(x) // 2])
     links = index, link_weights(squares, typical)
-    return Nodes(anchor_graph(anchors, *links), rows, x, index[:, 0], True, typical, reach, links)
+    graph = anchor_graph(anchors, *links)
+    return Nodes(graph, rows, x, index[:, 0], True, typical, ANCHOR_LINKS, links)
 
 
 def place_rows(
@@ -165,7 +164,7 @@ def place_rows(
     get the same, which is much faster.
     """
     margins, sample, width = _margins(nodes.graph, labels), nodes.rows, nodes.x.shape[1]
-    placer = _Placer(nodes.graph.points, nodes.typical, nodes.reach, labels, margins, values)
+    placer = _Placer(nodes.graph.points, nodes.typical, nodes.fan, labels, margins, values)
     index, weights = nodes.linked or (nodes.node[:, None], np.ones((len(sample), 1), np.float32))
     cores = _cores(nodes, placer) if by_cores and n > 2 * CORE_ROWS else None
     out = (
@@ -193,8 +192,7 @@ def place_rows(
                 wanted[part] &= ~deep
             pieces.append(x[wanted[part]])
         if len(rest := np.flatnonzero(wanted)):
-            few = cores is not None and len(rest) * len(placer.points) <= PASS_CELLS
-            note(rest, *placer.searched(np.concatenate(pieces), exact=few))
+            note(rest, *placer.searched(np.concatenate(pieces)))
         note(sample[own] - rows.start, *placer.decided(index[own], weights[own]))
         if has_point is not None:
             found[2][~has_point[rows]] = 0
@@ -214,8 +212,8 @@ def nearest_node(nodes: Nodes, points: Coordinates, rows: Ints) -> Ints:
     return np.concatenate([rows[:0], *parallel(lambda at: nodes.links(points(at))[0][:, 0], parts)])
 
 
-def _links(x: Floats, points: Floats, reach: int, typical: float) -> tuple[Ints, Floats]:
-    index, squares = nearest_nodes(x, points, reach)
+def _links(x: Floats, points: Floats, fan: int, typical: float) -> tuple[Ints, Floats]:
+    index, squares = nearest_nodes(x, points, fan)
     return index, link_weights(squares, typical)
 
 

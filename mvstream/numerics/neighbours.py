@@ -14,8 +14,9 @@ from mvstream.numerics.kmeans import lloyd, nearest_centre
 
 REACH = 2000
 """The points that a query is compared with. They hold nearly all of its true neighbours."""
-EXACT_REACHES = 3
-"""Up to this many times the reach, comparing with every point is faster than making cells."""
+EXACT_REACHES = 4
+"""Up to this many times the reach, every point is compared. Cells would save little, and the
+neighbours that they miss cost accuracy."""
 CELLS_IN_REACH = 8
 """A query's reach spans this many cells, so that one on a cell's edge still sees its neighbours."""
 ROWS_PER_CELL, ROWS_PER_FURTHER_CELL, PLENTY_OF_ROWS = 20, 5, 20_000
