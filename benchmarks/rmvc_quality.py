@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.data import load, names
+from benchmarks.data import classes, gaussian_view, load, names
 from benchmarks.tables import markdown
 from mvstream.numerics.scores import scores
 from mvstream.rmvc.engine import cluster_views
@@ -26,6 +26,7 @@ OUTLIER_SETS = (
     "pendigits",
     "snareseq",
 )
+LARGE_ROWS = 100_000
 CORRUPTIONS: dict[str, Callable[[Any, np.random.Generator], Any]] = {
     "5σ": lambda x, rng: rng.normal(x.mean(axis=0), 5 * x.std(axis=0), x.shape),
     "uniform": lambda x, rng: rng.uniform(x.min(axis=0), x.max(axis=0), x.shape),
@@ -53,6 +54,9 @@ def tables(data: Path) -> str:
         means[name] = np.mean([trial(views, truth, seed) for seed in SEEDS], axis=0)
     if means:
         means["mean"] = np.mean(list(means.values()), axis=0)
+    truth = classes(LARGE_ROWS, 20)
+    views = [gaussian_view(truth, 64, seed) for seed in range(3)]
+    means[f"generated, {LARGE_ROWS:,} × 64 × 3"] = trial(views, truth, 0)
     header = [
         "set",
         "clean ARI",

@@ -16,6 +16,8 @@ from benchmarks.tables import markdown
 
 SIZES = (3000, 300_000)
 COLUMNS, CLUSTERS = 40, 12
+WIDE = 200, 20_000
+LOG_ROWS, LOG_IDS = 1_000_000, 5000
 _API = (
     "import mvstream, numpy as np; "
     "mvstream.IMSC.load('model.h5').partial_fit(np.load('view2.npy')).save('model.h5')"
@@ -25,7 +27,47 @@ _API = (
 def tables(_folder: Path) -> str:
     small, large = (dict(_cases(n)) for n in SIZES)
     header = ("case", *(f"{n:,} rows" for n in SIZES))
-    return markdown(header, [(case, small[case], large[case]) for case in small])
+    by_size = markdown(header, [(case, small[case], large[case]) for case in small])
+    return f"{by_size}\n\n{markdown(('case', 'cost'), list(_other_tables()))}"
+
+
+def _other_tables() -> Iterator[tuple[str, Cost]]:
+    """A wide table, and a long log."""
+    truth = data.classes(WIDE[0], CLUSTERS)
+    views = [data.gaussian_view(truth, WIDE[1], seed, 0.6) for seed in range(3)]
+    files = data.save_views(views)
+    start(files[:2], CLUSTERS)
+    _save_tables(views[2])
+    for title, file in (("NPY", files[2]), ("CSV", "view.csv"), ("Parquet", "view.parquet")):
+        yield f"`update`, {WIDE[0]} × {WIDE[1]:,}, {title}", update(file)
+
+    rng = np.random.default_rng(0)
+    ids = rng.integers(LOG_IDS, size=LOG_ROWS)
+    log = pd.DataFrame(data.gaussian_view(ids % CLUSTERS, 4, 0, 1).round(3)).add_prefix("x")
+    log["id"] = np.char.add("pump-", ids.astype(str))
+    log["time"] = np.datetime64("2026-03-13T00:00:00") + np.sort(
+        rng.integers(864_000, size=LOG_ROWS)
+    )
+    for title, form in (("ISO 8601", None), ("day-first", "%d.%m.%Y %H:%M:%S")):
+        log.to_csv("log.csv", index=False, date_format=form)
+        options = (
+            "--time-column",
+            "time",
+            "--every",
+            "1d",
+            "-k",
+            CLUSTERS,
+            "--final-only",
+            "--force",
+        )
+        cost = measure(MVSTREAM, "init", "new.h5", "log.csv", *options)
+        yield f"`init`, a CSV log of {LOG_ROWS:,} rows in ten days, {title} times", cost
+
+
+def _save_tables(view: data.Array) -> None:
+    table = pd.DataFrame(view).add_prefix("x")
+    table.to_csv("view.csv", index=False)
+    table.to_parquet("view.parquet")
 
 
 def _cases(n: int) -> Iterator[tuple[str, Cost]]:
@@ -48,6 +90,11 @@ def _cases(n: int) -> Iterator[tuple[str, Cost]]:
         ("`update`, a duplicate", "update", "model.h5", files[2]),
         ("`status`", "status", "model.h5"),
         ("`labels`", "labels", "model.h5"),
+        ("`labels --details`", "labels", "model.h5", "--details"),
+        ("`explain`", "explain", "model.h5"),
+        ("`changes`", "changes", "model.h5"),
+        ("`predict`", "predict", "model.h5", files[2]),
+        ("`rmvc`, three views", "rmvc", *files),
         ("`score`", "score", "model.results/labels-000003.csv", "truth.npy"),
         ("`inspect`, CSV", "inspect", "view.csv"),
         ("`report`", "report", "model.h5", "-o", "report.html"),
@@ -83,9 +130,7 @@ def _formats(view: data.Array) -> list[tuple[str, str]]:
         file["X"] = view
         file["obs/_index"] = np.arange(len(view)).astype(str).astype(object)
         file["obs"].attrs.update({"_index": "_index", "encoding-type": "dataframe"})
-    table = pd.DataFrame(view).add_prefix("x")
-    table.to_csv("view.csv", index=False)
-    table.to_parquet("view.parquet")
+    _save_tables(view)
     return [
         ("NPY", "view2.npy"),
         ("NPZ", "view.npz"),
