@@ -7,6 +7,7 @@ import numpy as np
 
 from mvstream.errors import BadInputError, TooFewInstancesError
 from mvstream.factor.intake import Reader, fit_view
+from mvstream.factor.sparse import SparseScaling
 from mvstream.numerics.blocks import Ints, map_blocks
 from mvstream.numerics.instances import match_instances
 from mvstream.numerics.stopwatch import Stopwatch
@@ -41,7 +42,7 @@ def gather(
     named, filled = False, 0
     names: list[str] = []
     factors: list[Factor] = []
-    warnings, varying, places = [], [], []
+    warnings, varying, places, sparse = [], [], [], []
     for view in views:
         watch.lap("read")
         ids, rows = match_instances(ids, named, view)
@@ -53,6 +54,7 @@ def gather(
             factors.append(factor)
             varying.append(len(names))
             places.append(rows)
+            sparse.append(isinstance(reader.map.scaling, SparseScaling))
             filled += gaps
         warnings += [f"{view.name}: {note}" for note in notes]
         names.append(view.name)
@@ -67,7 +69,7 @@ def gather(
         )
     for v, rows in enumerate(places):  # one at a time, so that only one is held twice
         factors[v] = _by_instance(factors[v], rows, len(ids))
-    joint = join(factors, settings.kernel == "prepared", rng)
+    joint = join(factors, np.array(sparse), settings.kernel == "prepared", rng)
     return Batch(ids, tuple(names), varying, joint, filled, tuple(warnings))
 
 

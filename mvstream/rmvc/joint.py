@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mvstream.factor.fill import ridge_slopes
-from mvstream.factor.outliers import EXPECTATION_ROWS, PREDICTORS, fit_expectation
+from mvstream.factor.outliers import EXPECTATION_ROWS, PREDICTORS, Expectation, fit_expectation
 from mvstream.numerics.blocks import Floats, Ints, Mask, evenly, fill_rows, parallel, sample_indices
 from mvstream.numerics.lowrank import principal_axes
 
@@ -45,21 +45,23 @@ class Joint:
     """Some instances' linear scores in all views."""
 
 
-def join(factors: Sequence[Factor], screen: bool, rng: np.random.Generator) -> Joint:
+def join(factors: Sequence[Factor], sparse: Mask, screen: bool, rng: np.random.Generator) -> Joint:
     """From each view's rows for all instances. The rows that are filled are overwritten.
 
     With `screen`, gross rows are replaced too, if at least half of their instance's views are not
-    gross. Otherwise there is little to replace them from.
+    gross. Otherwise there is little to replace them from. A row of a `sparse` view is replaced only
+    if it is isolated: the scores of words have heavy tails, so whole groups of sound rows surprise.
     """
     h = tuple(factor.h for factor in factors)
     # Each view's column is contiguous, which makes sums over the views fast.
     present = np.array([factor.measured for factor in factors]).T
     grossness = np.array([factor.isolation * screen for factor in factors]).T
     if len(factors) > 1 and (screen or not present.all()):
-        guide = _fit_guide(h, present & (grossness <= 1), rng)
+        isolated = grossness > 1
+        guide = _fit_guide(h, present & ~isolated, rng)
         if screen:
             grossness = np.maximum(grossness, _surprise(guide, [each.scores for each in factors]))
-        gross = grossness > 1
+        gross = isolated | ((grossness > 1) & ~sparse)
         doubted = gross & (2 * gross.sum(axis=1) <= present.sum(axis=1))[:, None]
         _fill(replace(guide, known=present & ~doubted))
     whole, seen = np.flatnonzero(present.all(axis=1)), present.any(axis=1)
@@ -133,9 +135,11 @@ def _surprise(guide: _Guide, scores: Sequence[Floats]) -> Floats:
     judged, views = guide.known & guide.guided(), range(len(scores))
     fitting = [evenly(np.flatnonzero(column), EXPECTATION_ROWS) for column in judged.T]
     others = guide.others(fitting)
-    expectations = [
-        fit_expectation(others.without(v, some), scores[v][some]) for v, some in enumerate(fitting)
-    ]
+
+    def fit(v: int) -> Expectation | None:
+        return fit_expectation(others.without(v, fitting[v]), scores[v][fitting[v]])
+
+    expectations = list(parallel(fit, views))
 
     def judge(rows: slice) -> Floats:
         parts = [guide.part(v, rows) for v in views]

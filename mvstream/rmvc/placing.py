@@ -52,7 +52,7 @@ def place_instances(space: Space, fit: Fit, nodes: Nodes, labels: Ints, fusion: 
         found = place_rows(nodes, space.points, n, labels, nothing)
         return Placement(found.labels, solution.z, solution.alpha)
 
-    found = place_rows(nodes, space.points, n, labels, _moments_at(nodes, fit))
+    found = place_rows(nodes, space.points, n, labels, _moments_at(nodes, fit), by_cores=True)
     moments = found.values[:]
     z, alpha = moments[:, :width], np.empty((m, n), np.float32).T
 

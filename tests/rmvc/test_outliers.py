@@ -6,6 +6,9 @@ from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.metrics import roc_auc_score
 
+from mvstream.numerics.stopwatch import Stopwatch
+from mvstream.rmvc.batch import gather
+from mvstream.rmvc.settings import Settings
 from mvstream.view import View
 from tests.rmvc.shapes import blobs, circles, cluster, letters
 
@@ -56,6 +59,17 @@ def test_a_row_whose_views_disagree_scores_high():
     views, truth = blobs(600)
     views[0][:12] = [views[0][12:][truth[12:] != label][0] for label in truth[:12]]
     assert roc_auc_score(np.arange(600) < 12, cluster(views).outlier_score) > 0.9
+
+
+@pytest.mark.parametrize(("make", "replaced"), [(blobs, True), (documents, False)])
+def test_a_surprising_row_is_replaced_only_in_a_dense_view(make, replaced):
+    views, truth = make(600)
+    other = np.flatnonzero(truth != truth[0])[0]
+    views[0][0] = views[0][other]
+    named = [View("v", x) for x in views]
+    joint = gather(named, Settings(), np.random.default_rng(0), Stopwatch()).joint
+    assert joint.grossness[0, 0] > 1
+    assert np.allclose(*joint.factors[0][[0, other]], atol=1e-4) != replaced
 
 
 def test_a_small_cluster_that_one_view_puts_far_away_is_no_outlier():

@@ -47,7 +47,7 @@ def test_outliers_are_found_outside_the_sample():
     views, truth = blobs(N, 8, (30, 20, 20), 0.8)
     gross, swapped = np.arange(N) < 150, np.arange(N) >= N - 30
     views[0][gross] = np.random.default_rng(1).normal(0, 6, (150, 30))
-    views[1][swapped] = [views[1][truth != label][0] for label in truth[swapped]]
+    views[1][swapped] = [views[1][truth != label][at] for at, label in enumerate(truth[swapped])]
     result = cluster(views, sample=SAMPLE)
     assert ari(result.labels, truth) > 0.98
     assert result.flags[gross, 0].mean() > 0.95
