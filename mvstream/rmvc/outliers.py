@@ -12,13 +12,18 @@ FAR_OUT = 3.0
 LOOSEST = 3.0
 """The allowance for a loose cluster stops here, so that outliers which form one are still
 flagged."""
+FULL_SIZE = 0.25
+"""A cluster under this share of the mean size gets a part of that allowance: it may be a few rows
+that are wrong in the same way."""
 
 
 def outlier_scores(alpha: Floats, labels: Ints) -> Floats:
     """1 / α over its fence, after an allowance for a cluster that is loose as a whole."""
     logs = -np.log(alpha)
-    looseness = np.bincount(labels, logs) / np.maximum(np.bincount(labels), 1) - logs.mean()
-    residuals = np.exp(logs - np.clip(looseness, 0, np.log(LOOSEST))[labels])
+    sizes = np.bincount(labels)
+    looseness = np.bincount(labels, logs) / np.maximum(sizes, 1) - logs.mean()
+    most = np.log(LOOSEST) * np.minimum(sizes / (FULL_SIZE * sizes.mean()), 1)
+    residuals = np.exp(logs - np.clip(looseness, 0, most)[labels])
     return residuals / fence(residuals, OUTLYING, FAR_OUT)
 
 
