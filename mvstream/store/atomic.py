@@ -4,9 +4,11 @@ import errno
 import fcntl
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Thread
 from typing import BinaryIO
 
 from mvstream.errors import WriteError
@@ -128,6 +130,20 @@ def _copy_access(path: Path, model: os.stat_result, mode: int) -> None:
         mode &= ~0o070 | (mode & 0o007) << 3  # another group gets no more than everyone does
     with suppress(OSError):  # some file systems have no modes
         path.chmod(mode)
+
+
+def start_syncing(path: Path) -> None:
+    """Have the disk take a file while other work goes on, so that the sync which counts is short.
+
+    It is opened anew, because Linux reports a failed write once to each opening of a file.
+    """
+
+    def sync() -> None:
+        with suppress(OSError), path.open("rb") as file:
+            os.fdatasync(file.fileno())
+
+    if sys.platform == "linux":
+        Thread(target=sync, daemon=True).start()
 
 
 def sync_folder(folder: Path) -> None:

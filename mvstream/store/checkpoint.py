@@ -75,9 +75,9 @@ def write(file: BinaryIO, checkpoint: Checkpoint, path: Path | None = None) -> d
     return offsets
 
 
-def scratch_file(checkpoint: Checkpoint) -> OpenFile | None:
-    """A file that holds a kernel's U where a checkpoint would, and so can become this one."""
-    for kernel in checkpoint.state.kernels:
+def scratch_file(state: State) -> OpenFile | None:
+    """A file that holds a kernel's U where a checkpoint would, and so can become the next one."""
+    for kernel in state.kernels:
         if isinstance(u := kernel.u, DiskArray) and u.file.lasting and not u.padding:
             return u.file
     return None

@@ -16,6 +16,7 @@ from mvstream.store.atomic import (
     new_file,
     replacing,
     restrict,
+    start_syncing,
     sync_folder,
     writing,
 )
@@ -63,6 +64,11 @@ class Writer:
             self.results.restore(checkpoint)
             self._note_results_folder()
         return checkpoint
+
+    def anticipate(self, state: State) -> None:
+        """Start to save the large U of a state that is about to be clustered and committed."""
+        if (begun := scratch_file(state)) and begun.path:
+            start_syncing(begun.path)
 
     def stage(self, state: State, history: History) -> None:
         """Write a labels file that will appear with the commit that follows `history`."""
@@ -147,7 +153,7 @@ class Writer:
 
     def _install(self, checkpoint: Checkpoint, keep_as: Path | None) -> dict[str, int]:
         """Make a checkpoint the current one, and tell the offset of each of its arrays."""
-        target, begun = layout.real(self.path), scratch_file(checkpoint)
+        target, begun = layout.real(self.path), scratch_file(checkpoint.state)
         temporary = begun.path if begun and begun.path else layout.temporary(self.path).absolute()
         with writing(self.path):
             if begun:

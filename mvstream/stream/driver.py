@@ -111,6 +111,8 @@ class Driver:
             # Clustering may retire instances, after which positions no longer name them.
             named = replace(view, ids=draft.state.ids) if view.ids is None else view
             if not plan.final_only:
+                if self._writer:
+                    self._writer.anticipate(draft.state)
                 # Until `init` ends, a later view may bring more instances.
                 with suppress(*[TooFewInstancesError] if self._starting else []):
                     draft = draft.cluster(adjustments)
