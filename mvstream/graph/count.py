@@ -98,17 +98,20 @@ def persistent_cuts(tree: Tree, rows: float) -> tuple[Ints, Floats]:
 
 
 def silhouette(graph: Graph, labels: Ints) -> float:
-    """Rousseeuw's mean silhouette, with 1 − cos between unit rows as the distance."""
-    sizes = np.bincount(labels, graph.mass)
-    means = group_means(graph.points, labels, len(sizes), graph.mass)
+    """Rousseeuw's mean silhouette, with 1 − cos between unit rows as the distance.
+
+    Copies of a row count once, or setting each heap of them apart would seem a perfect cut.
+    """
+    sizes = np.bincount(labels)
+    means = group_means(graph.points, labels, len(sizes))
     some = slice(None, None, len(labels) // SILHOUETTE_ROWS + 1)
-    labels, mass = labels[some], graph.mass[some]
+    labels = labels[some]
     distances, own = 1 - graph.points[some] @ means.T, (np.arange(len(labels)), labels)
     home = distances[own] * sizes[labels] / np.maximum(sizes[labels] - 1, 1)
     distances[own] = np.inf
     away = distances.min(axis=1)
     widths = (away - home) / np.maximum(np.maximum(away, home), 1e-9) * (sizes[labels] > 1)
-    return float(np.average(widths, weights=mass))
+    return float(widths.mean())
 
 
 def nested_rand_index(chance: Floats) -> Floats:

@@ -30,7 +30,7 @@ cost."""
 DEARER = 2.0
 """A partition whose cut is this many times the cheapest one's goes through a cluster, not round
 it."""
-EVENNESS_POWER = 1 / 3
+EVENNESS_POWER = 0.4
 """At 0, a large cluster would be halved rather than two small ones kept apart. At 1, any clique
 would beat a real split."""
 FREE_CUT = 0.01

@@ -34,3 +34,12 @@ def test_the_count_is_of_the_clusters_and_not_of_their_two_families(seed):
     x = centres[np.arange(1200) % 12] + 1.1 * rng.normal(size=(1200, 24))
     x = unit_rows(x - x.mean(axis=0)).astype(np.float32)
     assert find_count(x.__getitem__, np.arange(1200), rng)[0].clusters == 12
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_that_recur_do_not_raise_the_count(seed):
+    rng = np.random.default_rng(seed)
+    x = np.eye(4, 12)[np.arange(400) % 4] * 3.5 + rng.normal(size=(400, 12))
+    x = np.repeat(x, np.where(np.arange(400) < 50, 20, 1), axis=0)
+    x = unit_rows(x - x.mean(axis=0)).astype(np.float32)
+    assert find_count(x.__getitem__, np.arange(len(x)), rng)[0].clusters == 4
