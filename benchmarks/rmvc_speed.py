@@ -12,7 +12,7 @@ PEERS = (
     ("leiden", "PCA to 50, FAISS inverted file, Leiden", 1_000_000),
     ("hdbscan", "PCA to 50, scikit-learn `HDBSCAN`", 20_000),
 )
-SIZES = (20_000, 100_000, 300_000, 1_000_000)
+SIZES = (20_000, 100_000, 1_000_000)
 _API = "import mvstream, numpy, sys; mvstream.RMVC().fit(map(numpy.load, sys.argv[1:]))"
 
 

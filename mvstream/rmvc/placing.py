@@ -18,7 +18,7 @@ from mvstream.rmvc.sample import first_rows
 from mvstream.rmvc.solver import Solution, residuals, weighted_sum
 
 ROUNDS = 2
-"""Of Eq. 8 for each row. Further ones change α by under 1%."""
+"""Of Eq. 8 for each row. It starts at its neighbours' mean, which is near the minimum."""
 
 
 @dataclass(frozen=True, eq=False)
