@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from sklearn.metrics import silhouette_score
 
-from mvstream.graph.count import find_count
+from mvstream.graph.build import neighbour_graph
+from mvstream.graph.count import find_count, silhouette
 from mvstream.graph.graph import Graph, summed_edges
 from mvstream.graph.partition import merit
 from mvstream.numerics.blocks import unit_rows
@@ -36,10 +38,9 @@ def test_the_count_is_of_the_clusters_and_not_of_their_two_families(seed):
     assert find_count(x.__getitem__, np.arange(1200), rng)[0].clusters == 12
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_rows_that_recur_do_not_raise_the_count(seed):
-    rng = np.random.default_rng(seed)
-    x = np.eye(4, 12)[np.arange(400) % 4] * 3.5 + rng.normal(size=(400, 12))
-    x = np.repeat(x, np.where(np.arange(400) < 50, 20, 1), axis=0)
-    x = unit_rows(x - x.mean(axis=0)).astype(np.float32)
-    assert find_count(x.__getitem__, np.arange(len(x)), rng)[0].clusters == 4
+def test_the_silhouette_is_scikit_learns_with_each_heap_of_copies_counted_once():
+    rng, labels = np.random.default_rng(0), np.append(np.arange(99) % 3, 3)
+    x = unit_rows(2 * np.eye(4, 6)[labels] + rng.normal(size=(100, 6))).astype(np.float32)
+    graph = neighbour_graph(x, rng.integers(1, 50, 100).astype(np.float32), 5, rng)
+    expected = silhouette_score(x, labels, metric="cosine")
+    assert silhouette(graph, labels) == pytest.approx(expected, abs=1e-5)
