@@ -1,7 +1,7 @@
 """The cores of the clusters: where a row's nearest cluster mean tells all that its nodes would.
 
-Among many rows, most lie deep inside a cluster. Comparing those with the means alone is about ten
-times faster than searching the anchors. How deep is deep enough is measured on the graph's sample.
+Among many rows, most lie deep inside a cluster. Comparing those with the means alone is many times
+faster than searching the anchors. How deep is deep enough is measured on the graph's sample.
 """
 
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from mvstream.numerics.blocks import Floats, Ints, Mask, squared_norms, unit_row
 from mvstream.numerics.kmeans import group_means
 
 MISLABELLED = 5e-4
-"""At most this share of the sampled rows in a core may have another label from their nodes. The
-search among the anchors is itself approximate, and strays about as often."""
+"""At most this share of the sampled rows in a core may have another label from their nodes. With
+none allowed, one stray row in thousands would halve a core."""
 UNLIKE, TOLERANCE = 0.01, 0.05
 """At most the first share of them may differ from the core by more than the second: in confidence,
 or in their values over the length of the core's."""
