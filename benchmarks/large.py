@@ -65,6 +65,7 @@ def on_dask(view: str) -> list[object]:
         dashboard_address=None,
         scheduler_kwargs=loopback,
     ) as cluster:
+        os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask sets it here, for its workers
         cost = update(view, "--scheduler", cluster.scheduler_address)
     return ["Dask, two worker processes", cost, "the memory is the command's"]
 
@@ -82,15 +83,15 @@ def commands() -> list[tuple[str, list[object]]]:
     state = "large.h5"
     return [
         ("`init` with one view", ["init", state, "large0.h5", "-k", 10, "--force"]),
-        ("`update`, ids in order", ["update", state, "large1.h5"]),
-        ("`update`, ids shuffled, 1% new and 1% absent", ["update", state, "large2.h5"]),
+        ("second view: ids shuffled, 1% new, 1% absent", ["update", state, "large2.h5"]),
+        ("third view: ids in order", ["update", state, "large1.h5"]),
         ("`status`", ["status", state]),
         ("`labels`", ["labels", state]),
         *(
             (f"`labels -o` {suffix}", ["labels", state, "--details", "-o", f"labels.{suffix}"])
             for suffix in ("parquet", "npz", "h5")
         ),
-        ("`predict`", ["predict", state, "large2.h5", "--like", 3]),
+        ("`predict`", ["predict", state, "large1.h5", "--like", 3]),
         ("`report`", ["report", state, "-o", os.devnull]),
     ]
 

@@ -1,9 +1,11 @@
 """Work on row blocks as a parcel for another process, which opens the same files by their paths."""
 
+import ctypes
 import io
 import os
 import pickle
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +13,11 @@ import cloudpickle
 
 from mvstream import __version__
 from mvstream.errors import ClusterError
-from mvstream.numerics.blocks import threads
+from mvstream.numerics.blocks import RECYCLED_BYTES, threads
 from mvstream.numerics.disk import OpenFile, Stamp
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+"""The names of two settings in glibc's malloc.h."""
 
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
@@ -64,6 +69,7 @@ def run(blocks: Sequence[slice], parcel: bytes, release: str) -> list[Any]:
         raise ClusterError(
             f"a worker has mvstream {__version__}, not {release}; install the same release on all"
         )
+    _recycle_memory()
     unpacker = _Unpacker(parcel)
     work = unpacker.load()
     with threads(1):
@@ -77,3 +83,14 @@ def exchange(files: Sequence[OpenFile]) -> None:
     for file in files:
         assert file.path is not None
         os.close(os.open(file.path, os.O_RDWR))
+
+
+def _recycle_memory() -> None:
+    """Dask has glibc give freed memory back at once, so every block would fault in new pages.
+
+    This lets a worker keep as much for reuse as a local run does.
+    """
+    with suppress(AttributeError, OSError):  # another C library
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_MMAP_THRESHOLD, RECYCLED_BYTES)
+        mallopt(_TRIM_THRESHOLD, 2 * RECYCLED_BYTES)
