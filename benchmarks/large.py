@@ -58,6 +58,7 @@ def on_dask(view: str) -> list[object]:
     from distributed import LocalCluster
 
     loopback = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    usual = dict(os.environ)
     with LocalCluster(
         n_workers=2,
         threads_per_worker=1,
@@ -65,7 +66,8 @@ def on_dask(view: str) -> list[object]:
         dashboard_address=None,
         scheduler_kwargs=loopback,
     ) as cluster:
-        os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask sets it here, for its workers
+        os.environ.clear()  # Dask sets its workers' variables here, such as OMP_NUM_THREADS=1
+        os.environ.update(usual)
         cost = update(view, "--scheduler", cluster.scheduler_address)
     return ["Dask, two worker processes", cost, "the memory is the command's"]
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import dask
 import numpy as np
@@ -31,6 +32,13 @@ def local_cluster(count):
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         silence_logs=50,
     )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def environment():
+    """Dask sets its workers' variables, such as OMP_NUM_THREADS, in this process too."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture(scope="module")
