@@ -34,6 +34,8 @@ SMALLEST_HEAP, FEWEST_IN_HEAP = 0.1, 5
 ONE_HEAP, CLEAR_HEAPS = 0.2, 0.06
 """The variance that a column's best split leaves: more for any one heap, and this for two that are
 8 deviations apart."""
+MOST_HEAPED_COLUMNS = 2000
+"""Among more columns than this, turning one up would change nothing."""
 HEAP_POWER = 1.5
 """Clear heaps then get a weight of 6, which about restores the deviation within them to 1."""
 RIDGE = 0.01
@@ -117,7 +119,7 @@ def two_mode_weights(z: Floats) -> Floats:
     what tells groups apart. Flags and codes, being mostly ties, get no more.
     """
     n, heap = len(z), int(SMALLEST_HEAP * len(z))
-    if heap < FEWEST_IN_HEAP:
+    if heap < FEWEST_IN_HEAP or z.shape[1] > MOST_HEAPED_COLUMNS:
         return np.ones(z.shape[1], np.float32)
     ranked = np.sort(z.T).astype(np.float64)
     untied = (ranked[:, 2 * heap :] > ranked[:, : n - 2 * heap]).all(axis=1)

@@ -17,7 +17,7 @@ from mvstream.factor.columns import (
 )
 from mvstream.factor.gaps import GapFiller, fit_gap_filler
 from mvstream.factor.scaled import Scaled, as_array
-from mvstream.numerics.blocks import Floats, Ints, evenly
+from mvstream.numerics.blocks import Floats, Ints, evenly, squared_norms
 
 FAR = 3.0
 """Beyond this many deviations a value grows only as its logarithm, so that no one cell decides."""
@@ -207,6 +207,11 @@ def _moments(x: Floats) -> tuple[Floats, Floats]:
     """Each column's mean and deviation, worked out on [0, 1] so that no square overflows."""
     low = np.fmin.reduce(x)
     span = np.fmax.reduce(x) - low
-    x = (x - low) / span
-    mean, deviation = (np.nanmean, np.nanstd) if np.isnan(x).any() else (np.mean, np.std)
-    return low + mean(x, axis=0) * span, deviation(x, axis=0) * span
+    x = x - low
+    x /= span
+    unknown = np.isnan(x)
+    x[unknown], count = 0, len(x) - unknown.sum(axis=0)
+    mean = x.sum(axis=0) / count
+    x -= mean
+    x[unknown] = 0
+    return low + mean * span, np.sqrt(squared_norms(x.T) / count) * span
