@@ -23,6 +23,7 @@ RULES = {
     "instances watched for change": ("imsc.change.LEAST_PAST", 1e30),
     "a least distance between rows": ("graph.build.LEAST_SCALE", 0),
     "spare pieces, then merging": ("graph.partition.SPARE_SHARES", (0,)),
+    "uneven sizes favoured": ("graph.partition.EVENNESS_POWER", 0),
     "dear cuts ruled out": ("graph.partition.DEARER", np.inf),
     "small clusters give way": ("graph.partition.SMALL", 0),
     "moves by likelihood": ("graph.refine.SWEEPS", 0),

@@ -16,7 +16,7 @@ from mvstream.graph.build import (
 )
 from mvstream.graph.cores import FEWEST_MEMBERS, Cores, fit_cores
 from mvstream.graph.graph import Graph
-from mvstream.graph.refine import diffuse
+from mvstream.graph.refine import diffuse, discriminant
 from mvstream.numerics import tall
 from mvstream.numerics.blocks import (
     Floats,
@@ -25,6 +25,7 @@ from mvstream.numerics.blocks import (
     parallel,
     row_blocks,
     sample_indices,
+    spaced,
 )
 from mvstream.numerics.tall import Tall
 
@@ -50,6 +51,10 @@ PASS_CELLS = 1 << 21
 """Rows are linked in batches of this many values, which repays the cost of sorting them by cell."""
 WALK_STEPS = 2
 """The length of the walk whose margin is a node's confidence."""
+DISCRIMINANT_ROWS = 8000
+"""Enough rows for the clusters' means and their common covariance."""
+VOTE_POWER = 4
+"""How much a row's links count beside that discriminant. Less would straighten curved borders."""
 CORE_ROWS = 32_000
 """The clusters' cores are measured on so many sampled rows, if there are twice as many in all."""
 
@@ -98,20 +103,24 @@ class _Placer:
     labels: Ints
     margins: Floats
     values: Floats
+    slopes: Floats
+    priors: Floats
+    """The clusters' discriminant, which helps to decide a row that is linked to several of them."""
 
     def searched(self, x: Floats) -> tuple[Ints, Floats, Floats]:
         """`decided` for some points, by the links to their nearest nodes."""
-        return self.decided(*_links(x, self.points, self.fan, self.typical))
+        return self.decided(x, *_links(x, self.points, self.fan, self.typical))
 
-    def decided(self, index: Ints, weights: Floats) -> tuple[Ints, Floats, Floats]:
+    def decided(self, x: Floats, index: Ints, weights: Floats) -> tuple[Ints, Floats, Floats]:
         """The labels, confidence and values of rows with these links."""
         theirs = self.labels[index]
         chosen = theirs[:, 0].copy()
         mixed = np.flatnonzero((theirs != chosen[:, None]).any(axis=1))
+        odds = x[mixed] @ self.slopes + self.priors
         alike = theirs[mixed, :, None] == theirs[mixed, None, :]
-        chosen[mixed] = theirs[
-            mixed, np.sum(alike * weights[mixed, None, :], axis=2).argmax(axis=1)
-        ]
+        votes = np.sum(alike * weights[mixed, None, :], axis=2)
+        odds = np.take_along_axis(odds, theirs[mixed], 1) + VOTE_POWER * np.log(votes)
+        chosen[mixed] = theirs[mixed, odds.argmax(axis=1)]
         margins = self.margins[index]
         signed = np.where(theirs == chosen[:, None], margins, -margins)
         values = np.empty((len(index), self.values.shape[1]), np.float32)
@@ -164,7 +173,10 @@ def place_rows(
     get the same, which is much faster.
     """
     margins, sample, width = _margins(nodes.graph, labels), nodes.rows, nodes.x.shape[1]
-    placer = _Placer(nodes.graph.points, nodes.typical, nodes.fan, labels, margins, values)
+    some = spaced(len(sample), max(DISCRIMINANT_ROWS, len(labels)))
+    ones = np.ones(len(some), np.float32)
+    model = discriminant(nodes.x[some], labels[nodes.node[some]], int(labels.max()) + 1, ones)
+    placer = _Placer(nodes.graph.points, nodes.typical, nodes.fan, labels, margins, values, *model)
     index, weights = nodes.linked or (nodes.node[:, None], np.ones((len(sample), 1), np.float32))
     cores = _cores(nodes, placer) if by_cores and n > 2 * CORE_ROWS else None
     out = (
@@ -193,7 +205,7 @@ def place_rows(
             pieces.append(x[wanted[part]])
         if len(rest := np.flatnonzero(wanted)):
             note(rest, *placer.searched(np.concatenate(pieces)))
-        note(sample[own] - rows.start, *placer.decided(index[own], weights[own]))
+        note(sample[own] - rows.start, *placer.decided(nodes.x[own], index[own], weights[own]))
         if has_point is not None:
             found[2][~has_point[rows]] = 0
         for array, result in zip(out, found, strict=True):
@@ -222,7 +234,7 @@ def _cores(nodes: Nodes, placer: _Placer) -> Cores | None:
         return None
     some = slice(None, None, -(-len(nodes.rows) // CORE_ROWS))
     index, weights = nodes.linked
-    return fit_cores(nodes.x[some], *placer.decided(index[some], weights[some]))
+    return fit_cores(nodes.x[some], *placer.decided(nodes.x[some], index[some], weights[some]))
 
 
 def _margins(graph: Graph, labels: Ints) -> Floats:

@@ -80,20 +80,22 @@ def settle_borders(graph: Graph, labels: Ints) -> Ints:
     near[np.arange(len(labels)), labels] = True
     border = np.flatnonzero(near.sum(axis=1) > 1)
     for _ in range(BORDER_ROUNDS if len(border) else 0):
-        means = group_means(x, labels, count, mass)
-        within = (x - means[labels]) * np.sqrt(mass / mass.sum())[:, None]
-        covariance = inner(within, within)
-        covariance += (BORDER_RIDGE * covariance.trace() / len(covariance) + 1e-9) * np.eye(
-            len(covariance)
-        )
-        slopes = np.linalg.solve(covariance, means.T)
-        priors = (
-            np.log(np.bincount(labels, mass, count) + 1e-9) - np.sum(means.T * slopes, axis=0) / 2
-        )
+        slopes, priors = discriminant(x, labels, count, mass)
         moved = labels.copy()
         moved[border] = np.where(near[border], x[border] @ slopes + priors, -np.inf).argmax(axis=1)
         labels = _emptying_none(moved, labels)
     return labels
+
+
+def discriminant(x: Floats, labels: Ints, count: int, mass: Floats) -> tuple[Floats, Floats]:
+    """Linear discriminant analysis: x · slopes + priors is the log odds of each cluster."""
+    means = group_means(x, labels, count, mass)
+    within = (x - means[labels]) * np.sqrt(mass / mass.sum())[:, None]
+    covariance = inner(within, within)
+    ridge = BORDER_RIDGE * covariance.trace() / len(covariance) + 1e-9
+    slopes = np.linalg.solve(covariance + ridge * np.eye(len(covariance)), means.T)
+    priors = np.log(np.bincount(labels, mass, count) + 1e-9) - np.sum(means.T * slopes, axis=0) / 2
+    return slopes.astype(np.float32), priors.astype(np.float32)
 
 
 def planted_resolution(inside: float, chance: float) -> float:
