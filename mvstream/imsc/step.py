@@ -8,7 +8,7 @@ import numpy as np
 from mvstream.factor.fit import Reading
 from mvstream.factor.intake import Reader
 from mvstream.factor.outliers import EXPECTATION_ROWS, Expectation, fit_expectation
-from mvstream.imsc.change import by_block, collected, follow, is_watched, summed_odds
+from mvstream.imsc.change import MOST_ODDS, by_block, collected, follow, is_watched, summed_odds
 from mvstream.imsc.fusion import Fusion, Side, fit_fusion, nothing, rows_of, shared_rows
 from mvstream.imsc.state import BaseKernel, Suspects
 from mvstream.numerics import tall
@@ -73,7 +73,7 @@ def fit_step(
     watched = evenly(watched, EXPECTATION_ROWS)
     directions = PREDICTORS_PER_CLUSTER * clusters + SPARE_PREDICTORS
     expectation = fit_expectation(past.factor[watched, :directions], reading.scores[watched])
-    view = Side(reading.h, reading.measured * np.float32(weight))
+    view, _, _ = _judged(expectation, past, reading, weight)
 
     living, gone = (rows[kernel.evidence[rows] > 0] for rows in absent)
     others = np.append(living, evenly(gone, int(GONE_SHARE * (len(view.evidence) + len(living)))))
@@ -160,11 +160,17 @@ def _odds(expectation: Expectation | None, scores: Floats, rows: Ints, factor: F
 def _judged(
     expectation: Expectation | None, past: Side, reading: Reading, weight: float
 ) -> tuple[Side, Floats, Floats]:
-    """The rows as they count, their outlier scores, and the log odds that they are another's."""
+    """The rows as they count, their outlier scores, and the log odds that they are another's.
+
+    An outlier that is plainly not its instance's is held back. Fused, it would set the instance
+    apart after one odd reading, and leave a trace by which a real change is explained away.
+    """
     evidence = reading.measured * np.float32(weight)
     alone = np.maximum(reading.isolation, reading.size)
     if expectation is None:
         return Side(reading.h, evidence), alone, np.zeros(len(evidence), np.float32)
     watched = reading.measured & is_watched(past, weight)
     surprise, odds = (v * watched for v in expectation.judge(past.factor, reading.scores))
-    return Side(reading.h, evidence), np.maximum(surprise, alone), odds
+    held = (odds >= MOST_ODDS) & (surprise > 1)
+    h = reading.h * ~held[:, None] if held.any() else reading.h
+    return Side(h, evidence * ~held), np.maximum(surprise, alone), odds

@@ -121,6 +121,15 @@ def test_a_new_kind_is_told_once(run, fleet, count, newcomers):
     assert (("", "born") in events(run)) == (count == "auto")
 
 
+def test_one_odd_reading_of_many_instances_makes_no_cluster(run, fleet):
+    before, kinds = labels(run), fleet.kinds.copy()
+    fleet.kinds[-30:] = 3
+    glitch, fleet.kinds = fleet.file(), kinds
+    for day in glitch, *fleet.files(3):
+        run("update", "m.h5", day)
+        assert labels(run) == before
+
+
 def test_a_group_that_was_there_all_along_is_told_only_once_it_lasts():
     outcome = Outcome(2, (50, 50), (50, 50), misfits=(Misfit(0, 20),))
     memory, told = Memory(), []
