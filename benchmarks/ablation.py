@@ -25,7 +25,7 @@ RULES = {
     "spare pieces, then merging": ("graph.partition.SPARE_SHARES", (0,)),
     "uneven sizes favoured": ("graph.partition.EVENNESS_POWER", 0),
     "dear cuts ruled out": ("graph.partition.DEARER", np.inf),
-    "small clusters give way": ("graph.partition.SMALL", 0),
+    "cliques give way": ("graph.partition.SMALL", 0),
     "moves by likelihood": ("graph.refine.SWEEPS", 0),
     "borders by a normal model": ("graph.refine.BORDER_ROUNDS", 0),
 }

@@ -3,19 +3,19 @@
 The first c eigenvectors alone can be used up by small cliques, or by the length of one cluster.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from mvstream.graph.build import LEAST_SCALE
 from mvstream.graph.graph import Edges, Graph
 from mvstream.graph.nodes import Nodes
-from mvstream.graph.refine import diffuse, refine, settle_borders, smooth
+from mvstream.graph.refine import diffuse, refine, settle_borders, spread_labels
 from mvstream.graph.spectral import coarse_embedding, spectral_rotation
 from mvstream.graph.tree import keep_largest, merge_tree
 from mvstream.graph.valley import examine_split
-from mvstream.numerics.blocks import Floats, Ints, parallel, squared_norms
+from mvstream.numerics.blocks import Floats, Ints, Mask, parallel, spaced, squared_norms
 from mvstream.numerics.eigen import Convergence
 from mvstream.numerics.kmeans import group_means
 from mvstream.numerics.lowrank import orthonormalise
@@ -36,7 +36,9 @@ would beat a real split."""
 FREE_CUT = 0.01
 """A cut of this share of a cluster's edges is as good as none."""
 SMALL = 0.25
-"""A cluster under this share of the average size must give way to a real split of a larger one."""
+"""A clique under this share of the average size must give way to a real split of a cluster."""
+MEASURED_EDGES = 1000
+"""Enough edges for their median length."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,15 +81,16 @@ def partition(nodes: Nodes, pieces: Pieces, c: int) -> Ints:
         merged.append(merge_by_ward(graph, enough[-1], c))
     cuts = [FREE_CUT + normalised_cut(graph, labels) for labels in merged]
     merged = [each for each, cut in zip(merged, cuts, strict=True) if cut <= DEARER * min(cuts)]
-    refined = parallel(partial(refine, graph), merged)
-    best = tidied(graph, max(refined, key=partial(merit, graph)))
-    rivals = [best, *_without_small_clusters(nodes, best, enough[-1])]
-    return max(rivals, key=partial(merit, graph))
+    refined = list(parallel(partial(refine, graph), merged))
+    best = int(np.argmax([merit(graph, labels) for labels in refined]))
+    # Cliques are sought before the moves, which can let one swell.
+    freed = _without_cliques(nodes, merged[best], enough[-1])
+    return settle_borders(graph, refined[best] if freed is merged[best] else refine(graph, freed))
 
 
 def tidied(graph: Graph, labels: Ints) -> Ints:
     """The labels with their borders mended. A node at −1 gets the label of those around it."""
-    return settle_borders(graph, refine(graph, smooth(graph, labels, int(labels.max()) + 1)))
+    return settle_borders(graph, refine(graph, spread_labels(graph, labels)))
 
 
 def merge_pieces(graph: Graph, pieces: Ints, c: int) -> Ints:
@@ -182,8 +185,8 @@ def compact(labels: Ints) -> Ints:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _without_small_clusters(nodes: Nodes, labels: Ints, pieces: Ints) -> Iterator[Ints]:
-    """Partitions in which, one after another, small clusters give their places to real splits.
+def _without_cliques(nodes: Nodes, labels: Ints, pieces: Ints) -> Ints:
+    """The labels once each small clique has given its place to a real split, if there is one.
 
     Average linkage keeps any group that stands apart, even a clique of near-copies. That is right
     only if no larger cluster is really two.
@@ -192,8 +195,8 @@ def _without_small_clusters(nodes: Nodes, labels: Ints, pieces: Ints) -> Iterato
     for _ in range(MOST_SPARE):
         sizes = np.bincount(labels, graph.mass)
         smallest = sizes.argmin()
-        if sizes[smallest] >= SMALL * sizes.mean():
-            return
+        if sizes[smallest] >= SMALL * sizes.mean() or not _is_clique(graph, labels == smallest):
+            break
         split = halves(graph, labels, pieces)
         minor, of_rows = np.bincount(split, graph.mass, 2 * c)[1::2], split[nodes.node]
         real = (
@@ -202,7 +205,18 @@ def _without_small_clusters(nodes: Nodes, labels: Ints, pieces: Ints) -> Iterato
             if examine_split(nodes.x[of_rows == 2 * host], nodes.x[of_rows == 2 * host + 1]).real
         )
         if (host := next(real, None)) is None:
-            return
+            break
         dissolved = np.where(labels == smallest, -1, labels)
-        labels = tidied(graph, np.where(split == 2 * host + 1, smallest, dissolved))
-        yield labels
+        labels = spread_labels(graph, np.where(split == 2 * host + 1, smallest, dissolved))
+    return labels
+
+
+def _is_clique(graph: Graph, members: Mask) -> bool:
+    """Whether these nodes are near-copies: far closer to their mean than neighbours usually are."""
+    x, edges = graph.points, graph.edges
+    some = spaced(len(edges.p), MEASURED_EDGES)
+    usual = np.median(squared_norms(x[edges.p[some]] - x[edges.q[some]]))
+    return bool(
+        np.median(squared_norms(x[members] - np.median(x[members], axis=0)))
+        <= LEAST_SCALE**2 * usual
+    )

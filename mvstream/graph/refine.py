@@ -7,7 +7,7 @@ from mvstream.numerics.blocks import Floats, Ints, inner, squared_norms
 from mvstream.numerics.kmeans import group_means
 from mvstream.numerics.sparse import sum_entries
 
-SMOOTHING_STEPS = 4
+SPREADING_STEPS = 4
 """A walk of this length sees past a node's own few edges, and stays within a small cluster."""
 BORDER_SHARE = 0.1
 """A node is on the border of each cluster that this share of its edge weight leads to."""
@@ -33,9 +33,12 @@ def diffuse(graph: Graph, labels: Ints, count: int, steps: int) -> Floats:
     return x / root
 
 
-def smooth(graph: Graph, labels: Ints, count: int) -> Ints:
-    """Move each node to the cluster whose walk reaches it most, emptying none."""
-    return _emptying_none(diffuse(graph, labels, count, SMOOTHING_STEPS).argmax(axis=1), labels)
+def spread_labels(graph: Graph, labels: Ints) -> Ints:
+    """Give each node at −1 to the cluster whose walk reaches it most."""
+    if (labels >= 0).all():
+        return labels
+    reached = diffuse(graph, labels, int(labels.max()) + 1, SPREADING_STEPS)
+    return np.where(labels < 0, reached.argmax(axis=1), labels)
 
 
 def refine(graph: Graph, labels: Ints) -> Ints:

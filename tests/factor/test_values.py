@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from mvstream import IMSC
 from mvstream.factor.fit import fit_map
 from mvstream.factor.intake import treatment
+from mvstream.numerics.scores import scores
 from mvstream.view import View
 from tests.planted import blobs, groups, score, stream
 
@@ -133,11 +135,20 @@ def test_a_distinct_group_of_one_in_five_hundred_gets_its_cluster():
 
 
 @SEEDS
-def test_a_clique_of_near_copies_takes_no_cluster_from_a_real_split(seed):
+@pytest.mark.parametrize("copies", [10, 45, 100])
+def test_a_clique_of_near_copies_takes_no_cluster_from_a_real_split(seed, copies):
     rng, truth = np.random.default_rng(seed), groups(2, 500)
     view = rng.normal(size=(1000, 30)) + 1.4 * (np.arange(30) < 8) * truth[:, None]
-    view[:45], truth[:45] = 2 * view[0] + 0.01 * rng.normal(size=(45, 30)), truth[0]
-    assert ari([view], truth) > 0.7
+    view[:copies] = 2 * view[0] + 0.01 * rng.normal(size=(copies, 30))
+    labels = IMSC(2).fit([view]).labels_
+    assert scores(labels[copies:], truth[copies:]).ari > 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_distinct_group_keeps_its_cluster_beside_one_that_could_be_split(seed):
+    rng, kinds = np.random.default_rng(seed), np.repeat([0, 1, 2], [460, 460, 80])
+    view = rng.normal(size=(1000, 8)) + np.array([[2, 0], [-2, 0], [0, 12]]).repeat(4, 1)[kinds] / 2
+    assert ari([view], (kinds == 2).astype(int)) > 0.95
 
 
 @pytest.mark.parametrize("make", [counts_of_unequal_depth, coded, small_counts, links])
