@@ -2,7 +2,7 @@
 
 Each view gives the log odds that a row is not its instance's own. Page's CUSUM adds them up. While
 the sum is above 0 the instance is a suspect, with a second row made of those views alone. When the
-sum passes the alarm, that row replaces the first.
+sum passes the alarm, that row takes over from the first.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,6 +21,9 @@ ALARM = 5.5
 """Well over that, so that a clear change takes two views and one odd reading moves nobody."""
 SUSPICION = 0.2
 """Lower sums are dropped, which spares a second row for every instance that is a little odd."""
+KEPT_PAST = 1.5
+"""After a change, the past still counts as this many views: fewer than the two that confirm a
+clear one, but enough for an instance to recover from a false alarm."""
 LEAST_PAST = 3.0
 """An instance is watched once its evidence is this many times a view's: before, it is still
 settling."""
@@ -77,6 +80,18 @@ def follow(
         chosen(everyone, order[(odds[order] >= ALARM) == a]) for a in (False, True)
     )
     return waiting if len(waiting.rows) else None, confirmed
+
+
+def restarted(changed: Suspects, before: Side, weights: Floats) -> Side:
+    """The rows of instances whose change is confirmed: their second rows, and a little of the old.
+
+    `weights` are those of their rows in the confirming view. An outlier was held back and has none,
+    so a change beyond doubt keeps nothing.
+    """
+    kept = np.float32(KEPT_PAST) * weights
+    evidence = changed.evidence + kept
+    second = changed.factor[:]
+    return Side(second + (kept / evidence)[:, None] * (before.factor - second), evidence)
 
 
 def chosen(suspects: Suspects, which: Ints | Mask) -> Suspects:

@@ -8,7 +8,15 @@ import numpy as np
 from mvstream.factor.fit import Reading
 from mvstream.factor.intake import Reader
 from mvstream.factor.outliers import EXPECTATION_ROWS, Expectation, fit_expectation
-from mvstream.imsc.change import MOST_ODDS, by_block, collected, follow, is_watched, summed_odds
+from mvstream.imsc.change import (
+    MOST_ODDS,
+    by_block,
+    collected,
+    follow,
+    is_watched,
+    restarted,
+    summed_odds,
+)
 from mvstream.imsc.fusion import Fusion, Side, fit_fusion, nothing, rows_of, shared_rows
 from mvstream.imsc.state import BaseKernel, Suspects
 from mvstream.numerics import tall
@@ -148,7 +156,8 @@ def _fused(
     rows, waiting = Side(fusion.apply(past, view), past.evidence + view.evidence), None
     if before or len(odd):
         waiting, changed = follow(before, measured, at[odd], rival, odds[odd], fusion)
-        rows.factor[changed.rows], rows.evidence[changed.rows] = changed.factor[:], changed.evidence
+        anew = restarted(changed, rows[changed.rows], view.evidence[changed.rows])
+        rows.factor[changed.rows], rows.evidence[changed.rows] = anew.factor, anew.evidence
     return _Fused(rows, measured, blank, scores, waiting)
 
 

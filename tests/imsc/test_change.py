@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from mvstream.errors import BadInputError
+from mvstream.imsc.change import restarted
 from mvstream.imsc.engine import absorb, cluster
+from mvstream.imsc.fusion import Side
 from mvstream.imsc.settings import Settings
-from mvstream.imsc.state import ClusterEvent, State
+from mvstream.imsc.state import ClusterEvent, State, Suspects
 from mvstream.numerics.scores import scores
 from mvstream.view import View
 
@@ -236,3 +238,11 @@ def test_a_wild_cell_is_flagged_in_the_first_view(make):
     view[:3, 5] = -40, -45, -50
     state, _ = absorb(State(Settings(clusters=2)), View("view", view))
     assert np.flatnonzero(state.outlier_score > 1).tolist() == [0, 1, 2]
+
+
+def test_a_confirmed_change_keeps_a_little_of_the_past_unless_its_last_row_was_held():
+    second, two = np.tile(np.float32([1, 0]), (2, 1)), np.full(2, 2, np.float32)
+    changed = Suspects(np.arange(2), second, two, 3 * two)
+    rows = restarted(changed, Side(1 - second, 10 * two), np.float32([1, 0]))
+    np.testing.assert_allclose(rows.factor, [[4 / 7, 3 / 7], [1, 0]], atol=1e-6)
+    assert rows.evidence.tolist() == [3.5, 2]
