@@ -1,12 +1,12 @@
 """The value that readers give to the engines."""
 
-from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 
 Ids: TypeAlias = NDArray[Any]
 """Distinct row names: int64 if each is a plainly written integer, else UTF-8 bytes (dtype S)."""
@@ -25,7 +25,7 @@ class Matrix(Protocol):
     def __getitem__(self, rows: slice, /) -> Any: ...
 
 
-@dataclass(frozen=True)
+@frozen()
 class View:
     """One measurement of the instances. Without ids, rows are matched by position."""
 
@@ -52,7 +52,7 @@ class View:
     """Whether a pass has found that it holds neither NaN nor infinity, which spares another."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Refusal:
     """Stands in place of a view that cannot be read, so that those after it still can be."""
 

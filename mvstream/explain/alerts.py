@@ -1,7 +1,8 @@
 """The alerts: what in a step needs an operator's attention. docs/operating.md has their rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from mvstream.frozen import frozen
 
 KINDS = (
     "shifted",
@@ -18,7 +19,7 @@ NAMED_ITEMS = 5
 """An alert is one line, so it names this many columns and counts the rest."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Alert:
     """It is raised by the step in which its cause begins, and not again while that lasts."""
 

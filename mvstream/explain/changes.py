@@ -1,7 +1,7 @@
 """The log of what happened to the instances and the clusters."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import groupby
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.explain.members import UNLABELLED, Index, Members
+from mvstream.frozen import frozen
 from mvstream.imsc.state import ClusterEvent
 from mvstream.numerics import tall
 from mvstream.numerics.blocks import Ints, Mask, row_blocks
@@ -27,7 +28,7 @@ PIECE_EVENTS = 1 << 19
 """Changes are read, and filed away, so many at a time."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Changes:
     """Events in order of time.
 
@@ -81,7 +82,7 @@ class Changes:
         return Changes(self.ids[wanted], self.events[wanted], steps[steps["count"] > 0])
 
 
-@dataclass(frozen=True)
+@frozen()
 class Log:
     """All of a stream's changes: the older ones in files, and the newer ones here."""
 

@@ -1,7 +1,6 @@
 """Compare a view with its feed's past, to find what a broken feed does to it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from mvstream.explain.members import Index
 from mvstream.explain.memory import Feed, Sample
 from mvstream.explain.recognition import sources, variables
 from mvstream.explain.rows import centre_and_spread, quantiles, with_columns
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints, Mask
 
 RECENT_VIEWS = 14
@@ -26,7 +26,7 @@ STUCK_SHARE, VARIED_SHARE = 0.99, 0.5
 """A column is stuck if this share of the rows has one value, where under that share had."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Fault:
     """One thing that is wrong with a view. `subject` tells it from others of its kind."""
 

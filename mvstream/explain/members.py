@@ -1,13 +1,13 @@
 """The instances of a stream with their labels, and a quick way to look up a few of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mvstream.frozen import frozen
 from mvstream.imsc.state import State
 from mvstream.numerics.blocks import Ints, Mask, map_blocks
 from mvstream.numerics.instances import fingerprints, locate
@@ -40,7 +40,7 @@ def places_by_hash(ids: Ids, passes: Callable[[NDArray[np.uint64]], Mask]) -> In
     return np.concatenate(map_blocks(search, len(ids), 2 * ENTRY_WIDTH))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Index:
     """Finds ids among many. `locate` sorts them all, so a filter first leaves only the likely."""
 
@@ -70,7 +70,7 @@ def _slots(mixed: NDArray[np.uint64]) -> Ints:
     return (mixed >> (64 - _TABLE_BITS)).view(np.int64)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Members(Index):
     """Every instance of a state."""
 

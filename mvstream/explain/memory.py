@@ -1,7 +1,7 @@
 """What a stream remembers of its feeds. A feed is the views that have one set of columns."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from mvstream.explain.members import UNLABELLED, Members
 from mvstream.explain.rows import Rows, csr, narrowest
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Ints
 from mvstream.view import Ids, View, is_sparse
 
@@ -20,7 +21,7 @@ MEMORY_BYTES = 4 * FEED_BYTES
 """With the ids and names. A larger memory would slow down the update of a small stream."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Columns:
     """What a view says of its columns."""
 
@@ -55,7 +56,7 @@ class Columns:
         return self.categories is not None and bool(self.categories[column] >= 0)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Sample:
     """Raw rows of some instances: a dense matrix in `values`, or the three arrays of a CSR one."""
 
@@ -100,7 +101,7 @@ class Sample:
         return self.part(kept), labels[kept]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Feed:
     """The latest sound row of some instances, and how the feed has behaved of late."""
 
@@ -133,7 +134,7 @@ class Feed:
         return self.sample.row_bytes + self.sample.ids.nbytes + extra
 
 
-@dataclass(frozen=True)
+@frozen()
 class Memory:
     """`Memory()` is that of a new stream."""
 

@@ -1,6 +1,5 @@
 """The outliers of the newest view, and the column in which each is most odd."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,13 @@ from mvstream.explain.details import is_outlier
 from mvstream.explain.members import Index, Members
 from mvstream.explain.memory import Memory
 from mvstream.explain.rows import centre_and_spread, dense
+from mvstream.frozen import frozen
 from mvstream.imsc.state import State
 from mvstream.numerics.blocks import Ints
 from mvstream.view import public_ids
 
 
-@dataclass(frozen=True)
+@frozen()
 class Oddity:
     """A reading, and the median of that column in the instance's cluster."""
 
@@ -23,7 +23,7 @@ class Oddity:
     usual: float
 
 
-@dataclass(frozen=True)
+@frozen()
 class Outlier:
     id: Any
     label: int

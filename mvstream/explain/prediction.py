@@ -1,7 +1,5 @@
 """Label new rows by a vote of their nearest remembered rows. The stream is not changed."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +13,7 @@ from mvstream.explain.memory import Columns, Feed, Memory, Sample
 from mvstream.explain.rows import Rows, computable, gather, measured, stored_as, with_columns
 from mvstream.explain.sampling import thinned
 from mvstream.explain.voting import delegated, fit_vote
+from mvstream.frozen import frozen
 from mvstream.imsc.state import State
 from mvstream.numerics.blocks import Ints, map_blocks, spaced
 from mvstream.view import Ids, View, is_sparse
@@ -24,7 +23,7 @@ MOST_VOTED_ROWS = 20_000
 PROBED_ROWS = 256
 
 
-@dataclass(frozen=True)
+@frozen()
 class Prediction:
     """A label for each row of a view."""
 

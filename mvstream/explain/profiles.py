@@ -1,7 +1,6 @@
 """What each cluster is: its most typical instances, and the columns that set it apart."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from mvstream.explain.coordinates import fitted_map
 from mvstream.explain.members import Members
 from mvstream.explain.memory import Feed, Memory, Sample
 from mvstream.explain.rows import csr, dense_columns
+from mvstream.frozen import frozen
 from mvstream.imsc.state import State
 from mvstream.limits import TELLING_COLUMNS
 from mvstream.numerics.blocks import Floats, Ints, Mask, row_blocks, squared_norms
@@ -30,7 +30,7 @@ DIGITS = 7
 """What float32, in which most samples are kept, can hold."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Column:
     """A column within one cluster and over all instances, in its own units."""
 
@@ -56,7 +56,7 @@ class Column:
     """The name of the view that was read last."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Profile:
     """One cluster."""
 
@@ -68,7 +68,7 @@ class Profile:
     """The most telling first."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Evidence:
     """A feed's labelled rows, and the columns among them that may tell something."""
 

@@ -4,7 +4,7 @@ An instance's turn comes from a hash of its id, so one view after another is sam
 instances, and their rows can be compared.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from mvstream.explain.members import Members, hashes, places_by_hash
 from mvstream.explain.memory import FEED_BYTES, Columns, Sample
 from mvstream.explain.rows import gather, measured, with_columns
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Ints, spaced
 from mvstream.numerics.rows import stacked
 from mvstream.view import Ids, Matrix, View, is_sparse
@@ -28,7 +29,7 @@ SPARSE_FILL, LEAST_SPARSE_COLUMNS = 0.1, 512
 """A dense view this empty and this wide is remembered as a sparse one, so that more rows fit."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Strided:
     """Every `step`th column of a matrix."""
 

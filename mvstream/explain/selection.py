@@ -1,7 +1,6 @@
 """Choose from the log of changes, and lay it out as the table that `changes` prints."""
 
 import re
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from mvstream.errors import SettingsError
 from mvstream.explain.changes import EVENTS, OWN_EVENTS, Changes
 from mvstream.explain.members import UNLABELLED
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Mask
 from mvstream.view import Ids, public_ids
 
@@ -18,7 +18,7 @@ COLUMNS = ("id", "view", "time", "event", "from", "to")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Selection:
     """Which changes are asked for."""
 

@@ -1,7 +1,6 @@
 """Notice ids that are known instances under another spelling, such as `p1` for `P001`."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from mvstream.errors import BadInputError
 from mvstream.explain.alerts import Alert
 from mvstream.explain.members import Index
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import map_blocks, spaced
 from mvstream.view import Ids, View
 
@@ -23,7 +23,7 @@ _WEIGHTS[list(b"0.-_ \t\r\n")] = 0
 _RADIX = np.uint32(0x01000193)  # FNV's prime
 
 
-@dataclass(frozen=True)
+@frozen()
 class Newcomers:
     """What the checked ids of a view show."""
 

@@ -1,9 +1,10 @@
 """A vote of nearest neighbours among labelled points."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints, spaced, squared_norms
 from mvstream.numerics.kmeans import lloyd, nearest_centre
 from mvstream.numerics.neighbours import nearest
@@ -18,7 +19,7 @@ DELEGATES, DELEGATES_A_CLUSTER, DELEGATE_ROUNDS = 256, 4, 5
 """Comparing a row with so many centres costs no more than placing it in the map."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Vote:
     """Points with their labels, and how many of them vote on a row."""
 

@@ -1,7 +1,7 @@
 """After a view is taken in: raise its alerts, and remember a sample of it."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from mvstream.explain.members import Members
 from mvstream.explain.memory import Feed, Memory, Sample
 from mvstream.explain.rows import with_columns
 from mvstream.explain.sampling import draw, merged, thinned
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats
 from mvstream.view import View
 
@@ -29,7 +30,7 @@ _WORDING = {
 }
 
 
-@dataclass(frozen=True)
+@frozen()
 class Verdict:
     """What is known of a view that was taken in."""
 

@@ -1,7 +1,7 @@
 """The scaling of a dense view: standardised columns, after the care that each kind of value
 needs."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -17,6 +17,7 @@ from mvstream.factor.columns import (
 )
 from mvstream.factor.gaps import GapFiller, fit_gap_filler
 from mvstream.factor.scaled import Scaled, as_array
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints, evenly, squared_norms
 
 FAR = 3.0
@@ -39,7 +40,7 @@ MODERATE = 1e30
 Kind = Literal["auto", "counts", "plain", "raw"]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class DenseScaling:
     """x ↦ weight · (bend(x) − centre) / deviation, on the columns that vary."""
 

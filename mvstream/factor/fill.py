@@ -4,10 +4,9 @@ A factor's columns are a kernel's features, so the regression follows curved clu
 accurate as the neighbours of IMSC's Eq. 25, and several times faster.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, evenly, inner, product, unit_rows
 from mvstream.numerics.neighbours import nearest
 
@@ -26,7 +25,7 @@ COVERED, UNCOVERED = 1.2, 2.0
 Otherwise a view of only some clusters would pull every other instance towards them."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Filler:
     """Fitted on the instances that both factors have."""
 

@@ -1,7 +1,6 @@
 """A view's map: its scaling and its kernel, as one value that can place any row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +18,7 @@ from mvstream.factor.kernels import (
 from mvstream.factor.outliers import fence
 from mvstream.factor.scaled import as_array
 from mvstream.factor.sparse import SparseScaling, fit_sparse, is_mostly_zero
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints, Mask, evenly
 
 Values = Literal["auto", "plain", "counts", "sparse", "links"]
@@ -40,7 +40,7 @@ OVERSIZED = 4.0
 """A sparse row is an outlier only if its sum is at least this many times the median."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Reading:
     """Some rows of a view, through its map. The rows that are not `measured` are zero."""
 
@@ -59,7 +59,7 @@ class Reading:
     """The rows that hold only zeros or a code, where that is no measurement."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ViewMap:
     """Raw rows ↦ scaled rows ↦ rows of H."""
 

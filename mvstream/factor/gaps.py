@@ -1,9 +1,8 @@
 """Fill a row's unknown cells from its known ones."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Mask
 from mvstream.numerics.lowrank import principal_axes
 
@@ -13,7 +12,7 @@ ROUNDS = 10
 """Each round moves the filled cells towards their conditional mean. This many come close."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class GapFiller:
     """Probabilistic PCA of standardised rows (Tipping and Bishop 1999)."""
 

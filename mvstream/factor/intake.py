@@ -1,7 +1,7 @@
 """The global part of reading a view, which both methods share: a sample, a map, and what to say."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from mvstream.factor.fit import Kernel, Reading, Values, ViewMap, fit_map, fit_s
 from mvstream.factor.links import as_neighbourhoods, links_of
 from mvstream.factor.sample import Sample, draw_sample
 from mvstream.factor.sparse import SparseScaling, as_csr, is_mostly_zero
+from mvstream.frozen import frozen
 from mvstream.numerics import tall
 from mvstream.numerics.blocks import Ints, Mask, map_blocks, row_blocks
 from mvstream.numerics.rows import arranged, row_width
@@ -21,7 +22,7 @@ TURNED_DOWN = 0.5
 """A column with less than this weight is reported as turned down."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Reader:
     """A view with its map. `reader[start:stop]` is those rows, read through the map."""
 
@@ -83,7 +84,7 @@ def _order(places: Ints, has: Mask) -> Ints:
     return order if len(places) == len(has) else order[has]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Fitted:
     """What became of a view."""
 

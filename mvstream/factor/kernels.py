@@ -1,11 +1,11 @@
 """Maps from scaled rows to a low-rank factor H of a view's kernel, K ≈ H Hᵀ."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mvstream.factor.outliers import fence
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, evenly, fill_rows, sample_indices, squared_norms
 from mvstream.numerics.kmeans import covering_centres
 from mvstream.numerics.lowrank import leading_eigenpairs, principal_axes
@@ -28,7 +28,7 @@ COMPANY = 3
 """A landmark that stands for this many rows is a group, however far out it lies."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Linear:
     """x ↦ x · axes − offset."""
 
@@ -42,7 +42,7 @@ class Linear:
         return h
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Nystroem:
     """The square root of the centred Gaussian kernel, by Nyström's method.
 
@@ -70,7 +70,7 @@ class Nystroem:
         return h, np.sqrt(nearest_square) * np.float32(self.bandwidth / self.reach)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Fourier:
     """The Gaussian kernel by random Fourier features (IMSC Eq. 5 and 6)."""
 

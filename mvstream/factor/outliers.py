@@ -1,10 +1,9 @@
 """How unlike an instance's row is to what its other views lead one to expect."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mvstream.factor.fill import ridge_slopes
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Mask, inner, squared_norms, unit_rows
 from mvstream.numerics.neighbours import nearest
 
@@ -48,7 +47,7 @@ def fence(distances: Floats, least: float, reach: float = TUKEY_REACH) -> float:
     return float(max(least * median, upper * (upper / lower) ** reach))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Regression:
     """A linear model of a view's principal scores z, given the same instances' unit rows x."""
 
@@ -74,7 +73,7 @@ class Regression:
         return ((FREEDOM + len(self.spread)) * np.log(ratio) - np.log(self.spread).sum()) / 2
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Expectation:
     """The regression, and how well it does around each of some instances."""
 

@@ -1,12 +1,12 @@
 """Check a view's cells, and draw the sample of rows that everything global is fitted on."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Ints, Mask, row_blocks, sample_indices
 from mvstream.numerics.rows import row_width, scan, take_rows
 from mvstream.numerics.vectors import places_of
@@ -22,7 +22,7 @@ FEWEST_ROWS = 512
 """However wide the view is, fewer rows would not span a kernel."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Sample:
     """Some rows of a view, as they are stored."""
 

@@ -1,14 +1,15 @@
 """What a scaling makes of a block of rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints, Mask
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Scaled:
     """A block on a common scale, whatever its units, number type and storage were."""
 

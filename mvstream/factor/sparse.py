@@ -1,11 +1,11 @@
 """The scaling of a wide view that is mostly zero, such as words or genes: tf-idf and unit rows."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mvstream.factor.scaled import Scaled
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints, evenly
 
 SPARSE_COLUMNS = 50
@@ -19,7 +19,7 @@ VOCABULARY = 50_000
 """Only this many columns, the most often filled, are kept. Rarer ones link few rows."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SparseScaling:
     """x ↦ sign(x) log(1 + |x| / typical) · idf, then rows of length 1. An empty row is blank."""
 

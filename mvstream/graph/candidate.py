@@ -1,9 +1,9 @@
 """A result of the count. It stands alone so that reading a checkpoint imports no algorithm."""
 
-from dataclasses import dataclass
+from mvstream.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class Candidate:
     """A number of clusters that the data supports."""
 

@@ -4,10 +4,9 @@ Among many rows, most lie deep inside a cluster. Comparing those with the means 
 faster than searching the anchors. How deep is deep enough is measured on the graph's sample.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints, Mask, squared_norms, unit_rows
 from mvstream.numerics.kmeans import group_means
 
@@ -21,7 +20,7 @@ FEWEST_MEMBERS = 200
 """Fewer sampled rows cannot vouch for a core."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Cores:
     """All is by cluster."""
 

@@ -1,10 +1,10 @@
 """The one graph type: weighted edges, and their normalised adjacency (IMSC 3.1)."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints
 from mvstream.numerics.kmeans import group_sums
 from mvstream.numerics.sparse import SparseRows, components, sparse_layout, sum_entries
@@ -17,7 +17,7 @@ VECTORS = 24
 """Products are laid out for about this many vectors at a time."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Edges:
     """Each edge once. A loop, with p = q, counts twice in its node's degree."""
 
@@ -41,7 +41,7 @@ def summed_edges(p: Ints, q: Ints, weight: Floats, n: int) -> Edges:
     return Edges(*sum_entries(np.minimum(p, q), np.maximum(p, q), weight, n))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Graph:
     """W = the edges + a faint low-rank background. A node may stand for several rows."""
 

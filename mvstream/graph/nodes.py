@@ -1,11 +1,11 @@
 """A graph fitted on some rows, and the labelling of any row from its nodes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.graph.build import (
     anchor_graph,
     choose_anchors,
@@ -59,7 +59,7 @@ CORE_ROWS = 32_000
 """The clusters' cores are measured on so many sampled rows, if there are twice as many in all."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Nodes:
     """A graph, with the rows that it was fitted on."""
 
@@ -83,7 +83,7 @@ class Nodes:
         return _links(x, self.graph.points, self.fan, self.typical)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Placed:
     """For every row."""
 
@@ -93,7 +93,7 @@ class Placed:
     """Values on the nodes, interpolated."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Placer:
     """All that the pass needs of the nodes."""
 

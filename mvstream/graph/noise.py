@@ -6,10 +6,9 @@ splits more cleanly. Each comparison has a margin for chance, set so that normal
 of 1 to 600 columns passes as noise.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.graph.build import distinct_rows, kernel_graph
 from mvstream.graph.spectral import spectral_embedding
 from mvstream.numerics.blocks import Floats, sample_indices, squared_norms, unit_rows
@@ -41,7 +40,7 @@ SPACING_NEIGHBOUR = 3
 """The neighbour whose distance measures how closely rows lie."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Margin:
     """A factor by which a statistic must beat the box's: exp(max(error / √n, least))."""
 

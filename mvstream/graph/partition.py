@@ -3,11 +3,11 @@
 The first c eigenvectors alone can be used up by small cliques, or by the length of one cluster.
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.graph.build import LEAST_SCALE
 from mvstream.graph.graph import Edges, Graph
 from mvstream.graph.nodes import Nodes
@@ -41,7 +41,7 @@ MEASURED_EDGES = 1000
 """Enough edges for their median length."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Pieces:
     """Ways to cut a graph into c pieces or more, the finest last."""
 

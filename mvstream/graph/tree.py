@@ -1,9 +1,8 @@
 """The merge tree of a graph, by average linkage. It can be cut at any number of clusters."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.graph.graph import Edges, Graph
 from mvstream.numerics.blocks import Floats, Ints, Mask
 from mvstream.numerics.kmeans import group_means, nearest_centre
@@ -15,7 +14,7 @@ TIE_BREAK = 1e-9
 """Strengths are shaken by this share, so that equal ones do not merge a node twice in a round."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Tree:
     """Merges of leaves, strongest first. Cut j is what the first j merges leave."""
 

@@ -1,9 +1,8 @@
 """Tell a real split between two groups from a cut through one."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats
 
 WINDOW = 1 / 6
@@ -14,7 +13,7 @@ DEEP = 0.6
 """The valley's density over the lower peak's. Normal groups 3 deviations apart have about this."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Split:
     """Two groups, seen along the line through their means."""
 

@@ -1,9 +1,8 @@
 """Whether two kernels describe the same instances."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, inner, squared_norms, unit_rows
 
 DIRECTIONS = 128
@@ -14,7 +13,7 @@ SIGNIFICANCE = 4.5
 """In standard deviations of a normal variable: chance passes it about 3 times in a million."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Agreement:
     """`alignment` is 0 on average for unrelated kernels and 1 for equal ones."""
 

@@ -1,11 +1,12 @@
 """The points that are clustered: the rows of the consensus kernel's factor."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from mvstream.factor.idle import idle_group, with_idle_axis
+from mvstream.frozen import frozen
 from mvstream.graph.nodes import Coordinates
 from mvstream.imsc.fusion import fuse
 from mvstream.imsc.missing import complete
@@ -19,7 +20,7 @@ FAINT = np.float32(1e-30)
 """The evidence of an instance that only kernels set aside have measured."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Consensus:
     """The mean of the active kernels."""
 

@@ -1,9 +1,10 @@
 """What a clustering starts from: the labels in force, and the number of clusters."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.graph.candidate import Candidate
 from mvstream.graph.count import find_count
 from mvstream.graph.nodes import Coordinates
@@ -20,7 +21,7 @@ STANDING = 0.75
 """A vote leaves the count standing if it gives it this share of the winner's support."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Start:
     """The part of the last clustering that still applies."""
 

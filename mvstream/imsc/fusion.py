@@ -5,12 +5,13 @@ axes are found on a sample. Every row is then turned onto them on its own.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from mvstream.factor.fill import Filler, fit_filler
+from mvstream.frozen import frozen
 from mvstream.imsc.state import BaseKernel
 from mvstream.numerics import tall
 from mvstream.numerics.blocks import Floats, Ints, Mask, inner, sample_indices
@@ -23,7 +24,7 @@ SAMPLE_ROWS = 8192
 """The instances that the mean of two stored kernels is fitted on."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Side:
     """Some instances' rows of one factor, and the evidence for each. No evidence, no row."""
 
@@ -50,7 +51,7 @@ def nothing(count: int, width: int) -> Side:
     return Side(np.zeros((count, width), np.float32), np.zeros(count, np.float32))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Fusion:
     """Takes an instance's rows in two factors to its row in their mean."""
 

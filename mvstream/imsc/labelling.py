@@ -1,9 +1,10 @@
 """Label the nodes of the consensus graph, starting from the labels in force."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.graph.nodes import Nodes
 from mvstream.graph.partition import Pieces, compact, cut_into_pieces, merit, partition, tidied
 from mvstream.graph.spectral import spectral_embedding, spectral_rotation
@@ -22,7 +23,7 @@ MATURE_VIEWS = 14
 outlast better ones."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class InForce:
     """The labels that a step starts from."""
 
@@ -38,7 +39,7 @@ class InForce:
     """How many views the labels rest on."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Labelled:
     """The nodes' clusters, from 0 without gaps."""
 

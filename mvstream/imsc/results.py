@@ -1,10 +1,11 @@
 """From the rows' fresh labels to the stream's: numbers, confidence, history and events."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.graph.nodes import Nodes, Placed, nearest_node
 from mvstream.imsc.consensus import FAINT, Consensus
 from mvstream.imsc.continuation import Start
@@ -28,7 +29,7 @@ MISFIT_CONFIDENCE = 0.25
 """The share of their confidence that members of a misfit group keep."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Recorded:
     """What is noted of each instance beside its label, and some counts by cluster number."""
 

@@ -1,10 +1,10 @@
 """Follow the clusters themselves: who shapes them, and when one is born, splits, merges or ends."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.graph.nodes import Nodes
 from mvstream.graph.partition import compact, halves
 from mvstream.graph.valley import examine_split
@@ -40,7 +40,7 @@ CLEAR_SHARE = 0.5
 """A new cluster is a split, not a birth, if over this share of it was settled in one other."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Seams:
     """Each cluster's split between arrivals and the rest, or else its weakest. All but `minor` are
     by cluster."""

@@ -1,14 +1,14 @@
 """The settings of a stream. docs/settings.md says what each does and costs."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from mvstream.errors import SettingsError
+from mvstream.frozen import frozen
 from mvstream.limits import MAX_CLUSTERS, rank_for
 from mvstream.validation import bounded, validate
 
 
-@dataclass(frozen=True)
+@frozen()
 class Settings:
     """`update` may change `clusters`, `half_life` and `retire_after`; `init` fixes the others.
 

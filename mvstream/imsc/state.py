@@ -1,11 +1,12 @@
 """What a stream remembers, and what one step tells of itself."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mvstream.frozen import frozen
 from mvstream.graph.candidate import Candidate
 from mvstream.imsc.settings import Settings
 from mvstream.numerics.blocks import Floats, Ints
@@ -19,7 +20,7 @@ LEAST_PATIENCE = 3
 """An instance is gone once it has missed this many views in a row, unless others return later."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Suspects:
     """Instances that may have changed, each with the row that it would have without its past."""
 
@@ -32,7 +33,7 @@ class Suspects:
     """The log odds of a change, summed over those views."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class BaseKernel:
     """K = U diag(S) Uᵀ, the weighted mean of some views' kernels."""
 
@@ -66,7 +67,7 @@ class BaseKernel:
         return np.sqrt(self.s, dtype=np.float32)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Roster:
     """What is known of each cluster, by its number. Every number ever given has an entry."""
 
@@ -83,7 +84,7 @@ class Roster:
     """For how many views in a row it could not be told from the cluster `twin`."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Clustering:
     """The result for the first len(labels) instances: all of them once a step is complete."""
 
@@ -114,7 +115,7 @@ class Clustering:
         return self.asked or int(self.roster.alive.sum())
 
 
-@dataclass(frozen=True)
+@frozen()
 class State:
     """All that carries the past. `State(settings)` is a stream that has seen no view."""
 
@@ -147,7 +148,7 @@ class State:
         return self.last_seen > max(self.last_seen.max(initial=0) - views, 0)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Intake:
     """How one view was taken in. Every value is fit for strict JSON."""
 
@@ -169,7 +170,7 @@ class Intake:
     """Per stage."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class ClusterEvent:
     """What became of a cluster. The numbers are None where there is no such cluster."""
 
@@ -178,7 +179,7 @@ class ClusterEvent:
     target: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Misfit:
     """A new, separate group inside a cluster, which a fixed count leaves no room for."""
 
@@ -186,7 +187,7 @@ class Misfit:
     size: int
 
 
-@dataclass(frozen=True)
+@frozen()
 class Outcome:
     """How one clustering went."""
 

@@ -1,6 +1,6 @@
 """One view into one base kernel: a small fit on the sample, then a pass in which rows are alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from mvstream.factor.fit import Reading
 from mvstream.factor.intake import Reader
 from mvstream.factor.outliers import EXPECTATION_ROWS, Expectation, fit_expectation
+from mvstream.frozen import frozen
 from mvstream.imsc.change import (
     MOST_ODDS,
     by_block,
@@ -31,7 +32,7 @@ GONE_SHARE = 0.25
 should they return, and too few to shape those of the living."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Glimpse:
     """The sample of a view, through its map."""
 
@@ -40,7 +41,7 @@ class Glimpse:
     weight: float
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Step:
     """All that is global in a step."""
 
@@ -49,7 +50,7 @@ class Step:
     weight: float
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Passed:
     """The kernel after the pass, and for each instance what the view said of it."""
 
@@ -61,7 +62,7 @@ class Passed:
     filled_cells: int
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Fused:
     """A block of instances after a view."""
 

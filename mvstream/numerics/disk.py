@@ -8,7 +8,6 @@ import math
 import os
 import weakref
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.errors import BusyError
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import parallel
 
 Stamp: TypeAlias = tuple[int, int]
@@ -34,7 +34,7 @@ def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_size, status.st_mtime_ns
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class OpenFile:
     """A descriptor, closed with its last user. Renaming or deleting the file does no harm."""
 
@@ -79,7 +79,7 @@ def start_flushing(descriptor: int, offset: int, size: int) -> None:
         os.posix_fadvise(descriptor, offset, size, os.POSIX_FADV_DONTNEED)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class DiskArray:
     """A C-ordered array at an offset. `array[start:stop]` and `array[places]` are numpy arrays."""
 

@@ -1,10 +1,10 @@
 """The leading eigenvectors of a normalised adjacency matrix."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, inner, product, squared_norms
 from mvstream.numerics.lowrank import orthonormalise
 
@@ -23,7 +23,7 @@ CUT_RANGE = -0.5, 0.999
 """The damped interval is kept from vanishing, and from reaching the wanted eigenvalues."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Convergence:
     """How an iterative solver stopped."""
 

@@ -1,11 +1,11 @@
 """Fetch a view's rows: chosen ones, all in another order, or all from where workers can read."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.numerics import tall
 from mvstream.numerics.blocks import Ints, map_blocks, parallel, row_blocks
 from mvstream.numerics.disk import DiskArray
@@ -85,7 +85,7 @@ def arranged(matrix: Any, order: Ints | None) -> Matrix:
     return copy
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Reordered:
     """matrix[order], a block at a time."""
 
@@ -100,7 +100,7 @@ class _Reordered:
         return self.matrix[self.order[rows]]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _SharedCsr:
     """A CSR array whose parts may lie in files."""
 

@@ -1,15 +1,15 @@
 """Compare two labellings of the same instances."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Ints
 
 
-@dataclass(frozen=True)
+@frozen()
 class Scores:
     """Each is 1 for equal partitions. NMI is normalised by the mean of the two entropies."""
 

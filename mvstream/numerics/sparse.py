@@ -4,10 +4,9 @@ Importing scipy.sparse takes longer than all the arithmetic of a small update, a
 on one thread. Here rows of like length are padded to rectangles, which numpy multiplies in batches.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints, parallel
 
 RECTANGLE_VALUES = 1 << 18
@@ -20,7 +19,7 @@ DENSE_KEYS = 8
 """With at most this many possible entries for each given, counting is faster than sorting."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SparseRows:
     """A matrix as (row numbers (b,), column numbers (b, w), values (b, 1, w)) rectangles."""
 
@@ -42,7 +41,7 @@ class SparseRows:
         return out
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SparseLayout:
     """Rectangles that hold, in place of each value, its place in a list; −1 is padding."""
 

@@ -8,12 +8,13 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Mask, map_blocks, parallel, row_blocks, sum_blocks
 from mvstream.numerics.disk import DiskArray
 from mvstream.numerics.growing import appended
@@ -32,7 +33,7 @@ TRAVELLING_BYTES = 2**16
 """A smaller array goes to the workers with their task, which is quicker than a file."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Workspace:
     """Where large arrays go, and who works on their blocks."""
 

@@ -1,13 +1,14 @@
 """Take in the views one at a time, and match their rows to instances."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
 import numpy as np
 
 from mvstream.errors import BadInputError, TooFewInstancesError
 from mvstream.factor.intake import Reader, fit_view
 from mvstream.factor.sparse import SparseScaling
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Ints, map_blocks
 from mvstream.numerics.instances import match_instances
 from mvstream.numerics.stopwatch import Stopwatch
@@ -16,7 +17,7 @@ from mvstream.rmvc.settings import Settings
 from mvstream.view import Ids, View, view_notes
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Batch:
     """All that is kept of the views."""
 

@@ -1,12 +1,13 @@
 """The views' factors for all instances, with absent and gross rows filled from the other views."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from mvstream.factor.fill import ridge_slopes
 from mvstream.factor.outliers import EXPECTATION_ROWS, PREDICTORS, Expectation, fit_expectation
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints, Mask, evenly, fill_rows, parallel, sample_indices
 from mvstream.numerics.lowrank import principal_axes
 
@@ -18,7 +19,7 @@ GUIDE_ROWS = 4096
 """Enough instances for the views' leading joint axes, and to regress one view on those."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Factor:
     """What is kept of a view's `Reading`, for each of its rows or for each instance."""
 
@@ -29,7 +30,7 @@ class Factor:
     blank: Mask
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Joint:
     """For n instances and the m views that are not constant."""
 
@@ -75,7 +76,7 @@ def by_view(stacked: Floats, factors: Sequence[Floats]) -> list[Floats]:
     return np.split(stacked, np.cumsum([h.shape[1] for h in factors])[:-1])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Guide:
     """Places an instance among the leading axes of all views, by the rows of it that are known."""
 
@@ -107,7 +108,7 @@ class _Guide:
         return self.known.sum(axis=1, keepdims=True) > self.known
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Others:
     """Some instances' places by all views, from which any one view can be taken out again."""
 

@@ -7,10 +7,9 @@ matter. By Jensen's inequality, that minimises an upper bound on those terms:
     Σ_v √(γ1_v + ‖x̂_iv − u_i‖²) + λ m √(γ2 + s² + ‖u_i − ū‖²)
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.graph.nodes import Nodes, place_rows
 from mvstream.numerics.blocks import Floats, Ints, Mask, map_blocks, squared_norms
 from mvstream.rmvc.points import Kernels, Space
@@ -21,7 +20,7 @@ ROUNDS = 2
 """Of Eq. 8 for each row. It starts at its neighbours' mean, which is near the minimum."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Placement:
     """For all n instances."""
 
@@ -32,7 +31,7 @@ class Placement:
     """(n, m)."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Fit:
     """Eq. 7, solved on a sample."""
 

@@ -1,10 +1,9 @@
 """The two maps of an instance's factor rows: to the point that is clustered, and to kernel rows."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mvstream.factor.idle import idle_group, with_idle_axis
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import (
     Floats,
     Ints,
@@ -19,7 +18,7 @@ from mvstream.numerics.lowrank import AXES_ROWS, orthonormalise, principal_axes
 from mvstream.rmvc.joint import Joint, by_view
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Space:
     """The principal axes of [H_1 … H_m], which are those of the mean kernel."""
 
@@ -56,7 +55,7 @@ class Space:
         return x if self.idle is None else with_idle_axis(x, self.idle[rows])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Kernels:
     """The views' kernels K_v / √s between any instance and s fitted ones, in a basis Q of those."""
 

@@ -1,16 +1,16 @@
 """What robust clustering returns."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.graph.candidate import Candidate
 from mvstream.numerics.blocks import Floats, Ints, Mask
 from mvstream.view import Ids
 
 
-@dataclass(frozen=True)
+@frozen()
 class Result:
     """For n instances and m views."""
 

@@ -1,8 +1,8 @@
 """The settings of robust clustering. docs/settings.md says what each does and costs."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from mvstream.frozen import frozen
 from mvstream.limits import MAX_CLUSTERS, MAX_ROWS
 from mvstream.validation import bounded, validate
 
@@ -12,7 +12,7 @@ ROWS_PER_CLUSTER = 10
 """The sample has at least this many rows for each cluster that is asked for."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Settings:
     """Without `clusters`, the count is worked out from the data."""
 

@@ -6,10 +6,10 @@ exactly so if Q spans all the factors.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.graph.graph import Edges
 from mvstream.numerics.blocks import Floats, Mask, map_blocks, squared_norms
 from mvstream.numerics.sparse import SparseRows, sparse_layout
@@ -31,7 +31,7 @@ MOST_GROSSNESS, USUAL_CHARGES = 20, 3
 """Grossness counts up to the first, and a charge starts at this many times the view's median."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Solution:
     """Where the alternation stopped."""
 

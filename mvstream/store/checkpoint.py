@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -15,6 +15,7 @@ from mvstream import __version__
 from mvstream.errors import DamagedCheckpointError, MissingFileError, SettingsError
 from mvstream.explain.changes import Log
 from mvstream.explain.memory import Memory
+from mvstream.frozen import frozen
 from mvstream.imsc.state import Clustering, State
 from mvstream.numerics.disk import DiskArray, OpenFile, stamp_of
 from mvstream.numerics.growing import with_room
@@ -29,7 +30,7 @@ FORMAT = "mvstream-checkpoint"
 VERSION = 2
 
 
-@dataclass(frozen=True)
+@frozen()
 class Checkpoint:
     """All that one file holds. The state in the current checkpoint is always clustered."""
 

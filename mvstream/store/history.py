@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from mvstream.frozen import frozen
 from mvstream.store.lines import Lines
 from mvstream.store.records import Absorbed, Step, as_json, decode, encode
 
@@ -38,7 +39,7 @@ def index_of(steps: Iterable[tuple[int, Step]]) -> NDArray[np.void]:
     return np.array(rows, INDEX)
 
 
-@dataclass(frozen=True)
+@frozen()
 class History:
     """`History()` is that of a new stream."""
 

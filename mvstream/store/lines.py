@@ -6,17 +6,18 @@ next without being unpacked, and any HDF5 reader still sees one plain array of b
 
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import h5py
 import numpy as np
+
+from mvstream.frozen import frozen
 
 CHUNK_BYTES = 1 << 18
 """About 400 lines. The last chunk is compressed at every save, in a millisecond or two."""
 _FASTEST = 1
 
 
-@dataclass(frozen=True)
+@frozen()
 class Lines:
     """`Lines()` is the empty text."""
 

@@ -1,11 +1,12 @@
 """The lines of the history, as values. Their fields are the keys that docs/commands.md lists."""
 
 import json
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import field, fields, is_dataclass
 from datetime import UTC, datetime
 from typing import Any, ClassVar, TypeAlias
 
 from mvstream.explain.alerts import Alert
+from mvstream.frozen import frozen
 from mvstream.graph.candidate import Candidate
 
 Solvers: TypeAlias = dict[str, dict[str, int | float | bool]]
@@ -16,7 +17,7 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Step:
     """What every saved line has."""
 
@@ -41,7 +42,7 @@ class Step:
         return getattr(self, "measured", None) or self.time
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Absorbed(Step):
     """A view was taken in. Unless the line is a `Clustered`, the labels were left for later."""
 
@@ -70,7 +71,7 @@ class Absorbed(Step):
     """The hash of the earlier reading whose place it took."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Labelled(Step):
     """A step that ended with every instance labelled."""
 
@@ -82,12 +83,12 @@ class Labelled(Step):
     candidates: tuple[Candidate, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Clustered(Absorbed, Labelled):
     """A view was taken in, and every instance was labelled."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Reclustered(Labelled):
     """Settings changed without a view, and every instance was labelled again."""
 
@@ -97,7 +98,7 @@ class Reclustered(Labelled):
     doubtful: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class PassedOver:
     """A view that the stream has already dealt with. Such a line is printed, and never saved."""
 
@@ -111,7 +112,7 @@ class PassedOver:
     stream: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Failed:
     """A view that could not be used. Such a line is printed, and never saved."""
 

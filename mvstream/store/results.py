@@ -10,11 +10,11 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from mvstream.explain.details import details
+from mvstream.frozen import frozen
 from mvstream.imsc.state import State
 from mvstream.numerics.disk import start_flushing
 from mvstream.numerics.tall import Tall
@@ -53,7 +53,7 @@ def labels_csv(state: State, detailed: bool = False) -> Iterator[bytes]:
     return csv_blocks(state.ids, label_columns(state, detailed))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Results:
     """A folder of results. Its files are as private as the checkpoint."""
 

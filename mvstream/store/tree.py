@@ -1,12 +1,13 @@
 """Dataclasses as trees of named values, by a declared layout, and such trees as HDF5 groups."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, TypeAlias
 
 import h5py
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.numerics.disk import DiskArray, OpenFile
 from mvstream.store.container import Arrays
 
@@ -14,7 +15,7 @@ Tree: TypeAlias = dict[str, Any]
 """By name: an array (a dataset), a number, bool or text (an attribute), or a Tree (a group)."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Layout:
     """Which fields of a dataclass are stored, and how. Each is stored under its own name."""
 

@@ -1,10 +1,11 @@
 """Return to an earlier state: to undo an update, or because the checkpoint cannot be read."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from mvstream.errors import DamagedCheckpointError, MissingFileError
+from mvstream.frozen import frozen
 from mvstream.store import layout
 from mvstream.store.atomic import replacing
 from mvstream.store.checkpoint import Checkpoint, load, missing
@@ -13,7 +14,7 @@ from mvstream.store.records import Step
 from mvstream.store.writer import KEPT_STATES, writer
 
 
-@dataclass(frozen=True)
+@frozen()
 class Rollback:
     """What a rollback did."""
 

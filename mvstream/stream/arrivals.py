@@ -3,10 +3,11 @@
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from mvstream import __version__
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.store.checkpoint import VERSION, is_checkpoint
 from mvstream.store.known import Contents, KnownFiles
 from mvstream.stream.driver import FAILURES, Driver
@@ -20,7 +21,7 @@ from mvstream.views.spec import Spec, parse_spec
 from mvstream.views.watch import regular_file
 
 
-@dataclass(frozen=True)
+@frozen()
 class Reader:
     """Reads for one driver. It notes what files hold only if it may `remember`."""
 

@@ -1,7 +1,7 @@
 """A stream with steps that are computed but not yet saved."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from mvstream.explain.changes import Log, changes_between
 from mvstream.explain.members import Index, Members
 from mvstream.explain.memory import Memory
 from mvstream.explain.upheavals import ARRIVAL_VIEWS, arrivals, clustering_alerts
+from mvstream.frozen import frozen
 from mvstream.imsc.state import State
 from mvstream.store.checkpoint import Checkpoint
 from mvstream.store.history import History, as_hashes
@@ -22,7 +23,7 @@ from mvstream.view import View
 SECONDS_DECIMALS = 4
 
 
-@dataclass(frozen=True)
+@frozen()
 class Draft:
     """`Draft(State(settings), History())` is a new stream."""
 

@@ -1,12 +1,13 @@
 """What a run is asked to do, and what it tells as it goes."""
 
 from collections.abc import Generator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from mvstream.errors import MvstreamError
 from mvstream.explain.alerts import Alert
+from mvstream.frozen import frozen
 from mvstream.store.layout import results_folder
 from mvstream.store.records import Record
 from mvstream.views.options import ReadOptions
@@ -21,7 +22,7 @@ Adjustments: TypeAlias = Mapping[str, Any]
 """New values for some of those. One that is absent stays as it is, so None is a value too."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Plan:
     """How the driver treats the views of one run, from the command line or from Python."""
 
@@ -33,7 +34,7 @@ class Plan:
     final_only: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Job:
     """A run on files. The options are named as on the command line."""
 
@@ -51,7 +52,7 @@ class Job:
         return self.out or results_folder(self.path)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Unusable:
     """An input or a view that cannot be offered to the driver."""
 
@@ -59,14 +60,14 @@ class Unusable:
     error: MvstreamError
 
 
-@dataclass(frozen=True)
+@frozen()
 class Started:
     """Work on a view has begun."""
 
     name: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Finished:
     """What became of a view. One that was taken in is committed before this is told."""
 

@@ -1,12 +1,13 @@
 """A view as it is offered to the driver, with all that identifies it."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from mvstream.errors import BusyError
+from mvstream.frozen import frozen
 from mvstream.store.history import History
 from mvstream.store.records import Absorbed
 from mvstream.view import Ids, View, public_ids
@@ -21,7 +22,7 @@ FIRST_BYTES = 4096
 """Two tables that differ nearly always do so within these, which spares reading the rest."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class InputFile:
     """The regular file that a view is read from, open while the view is used."""
 
@@ -38,7 +39,7 @@ class InputFile:
             )
 
 
-@dataclass(frozen=True)
+@frozen()
 class Offer:
     """It is valid until the next is asked for."""
 

@@ -1,19 +1,20 @@
 """What a file holds, listed without loading it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.view import Ids, View
 from mvstream.views.matrices import REAL_KINDS, column_names, shape_text
 from mvstream.views.options import ReadOptions
 from mvstream.views.source import Source
 
 
-@dataclass(frozen=True)
+@frozen()
 class Request:
     """What a file is listed for."""
 
@@ -26,7 +27,7 @@ class Request:
     """The first rows of a text table are enough."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Entry:
     """One array. Groups and cell arrays appear only as the leading parts of keys."""
 
@@ -62,7 +63,7 @@ class Entry:
         return len(self.shape) == 1 or (len(self.shape) == 2 and 1 in self.shape)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Catalog:
     name: str
     format: str

@@ -1,12 +1,12 @@
 """Read labels or ground truth, and line the two up."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.numerics.instances import locate
 from mvstream.view import Ids, public_ids
 from mvstream.views.catalog import Catalog, Entry, Request
@@ -19,7 +19,7 @@ from mvstream.views.source import failures_named
 from mvstream.views.spec import parse_spec
 
 
-@dataclass(frozen=True)
+@frozen()
 class Classes:
     """A class for each row."""
 

@@ -3,13 +3,14 @@
 import math
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mvstream.frozen import frozen
 from mvstream.limits import MAX_ID_BYTES
 from mvstream.numerics.blocks import row_blocks
 from mvstream.numerics.disk import DiskArray, OpenFile, read_into, stamp_of
@@ -21,7 +22,7 @@ PACKED_LOAD_BYTES = 512 * 2**20
 """The same for an array that is compressed or piped, and so costs more to read again."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class RawArray:
     """A C-ordered array at an offset in a file.
 
@@ -52,7 +53,7 @@ def read_at(source: Source, flat: NDArray[Any], offset: int) -> None:
     read_into(source.file.fileno(), flat, offset)
 
 
-@dataclass(frozen=True)
+@frozen()
 class DiskMatrix:
     """A stored matrix or stack (a RawArray, an h5py dataset or the like), perhaps turned."""
 

@@ -1,16 +1,16 @@
 """What the user may say about how inputs are read."""
 
 import re
-from dataclasses import dataclass
 
 from mvstream.errors import SettingsError
+from mvstream.frozen import frozen
 
 AGGREGATES = ("mean", "median", "min", "max", "sum", "std", "count", "first", "last")
 _EVERY = re.compile(r"([1-9]\d{0,8}) ?(s|min|h|d|w|mo|y|)", re.IGNORECASE)
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
-@dataclass(frozen=True)
+@frozen()
 class ReadOptions:
     """Columns are given by name, by glob, or by number from 1."""
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from itertools import permutations
 
+from mvstream.frozen import frozen
 from mvstream.view import Ids, public_ids
 from mvstream.views.names import plain
 
@@ -22,7 +22,7 @@ _FEATURE_STEMS = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen()
 class Outline:
     """A table's names: of its first column, of the other columns, and of its first rows."""
 

@@ -5,16 +5,16 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from mvstream.errors import BadInputError, BusyError, MissingFileError, MvstreamError
+from mvstream.frozen import frozen
 from mvstream.views.spec import Spec
 from mvstream.views.watch import Watch
 
 
-@dataclass(frozen=True)
+@frozen()
 class Source:
     """An open input. Only a regular file named by the user has a path and a watch."""
 

@@ -1,11 +1,12 @@
 """Split a VIEW argument into its file and key."""
 
-from dataclasses import dataclass
 from os.path import lexists
 from pathlib import Path
 
+from mvstream.frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen()
 class Spec:
     path: Path | None
     """None for standard input."""

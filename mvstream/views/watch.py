@@ -7,11 +7,12 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from xxhash import xxh3_128
+
+from mvstream.frozen import frozen
 
 READ_BYTES = 1 << 20
 SAMPLES, SAMPLE_BYTES = 16, 4096
@@ -28,7 +29,7 @@ _IN_MEMORY = (b"tmpfs", b"ramfs", b"hugetlbfs")
 """On these, a write through a memory map may change no timestamp at all."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Watch:
     """An open regular file, and its status when it was opened."""
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from mvstream.frozen import frozen
 from mvstream.views.names import TIME, plain
 
 _SPACE = re.compile(
@@ -19,7 +19,7 @@ _FEATURES = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen()
 class Layout:
     layers: str | None
     """The dimension along which one view follows another."""

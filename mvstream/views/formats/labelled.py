@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ import numpy as np
 import xarray
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.limits import MAX_NAMED_PIXELS
 from mvstream.views import lazy
 from mvstream.views.catalog import Catalog, Entry, keyed, loaded
@@ -90,7 +91,7 @@ def _catalog(
     return Catalog(source.name, format, source, keyed(entries))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Group:
     source: Source
     path: str

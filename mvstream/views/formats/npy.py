@@ -4,7 +4,6 @@ import math
 import pickletools
 import tempfile
 from contextlib import ExitStack
-from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import IO, Any
 
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.views import lazy
 from mvstream.views.catalog import Entry, failing, loaded
 from mvstream.views.matrices import check_declared_size
@@ -21,7 +21,7 @@ MAGIC = b"\x93NUMPY"
 COPY_BYTES = 2**20
 
 
-@dataclass(frozen=True)
+@frozen()
 class Header:
     shape: tuple[int, ...]
     fortran: bool

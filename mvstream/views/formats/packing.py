@@ -5,18 +5,19 @@ plain HDF5 file should not pay the 0.4 s of its import.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from mvstream.frozen import frozen
 
 NETCDF_FILLS = {"i2": -32767, "u2": 65535, "i4": -2147483647, "u4": 4294967295}
 NETCDF_FLOAT_FILL = 9.969209968386869e36
 """What NetCDF gives for a value that was never written, if the variable names no fill value."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Packing:
     missing: tuple[Any, ...]
     low: float
@@ -42,7 +43,7 @@ class Packing:
         return np.result_type(stored, np.float32 if (self.scale, self.offset) == (1, 0) else float)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Unpacked:
     """An array on disk, unpacked as it is sliced."""
 

@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
@@ -13,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import current_threads, parallel
 from mvstream.views.matrices import check_shape
 from mvstream.views.tables.grid import Coded, Grid, Places, coded, head_rows, spelled
@@ -21,7 +21,7 @@ BATCH_ROWS = 8192
 """Columns are turned into rows in batches of this many, which stay in cache."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class ArrowCells:
     table: pa.Table
     as_written: Callable[[int], pa.ChunkedArray] | None = None

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
+from mvstream.frozen import frozen
 from mvstream.views.names import IDS, TIME, TRUTH, plain
 from mvstream.views.tables.cells import integers, is_number, is_numeric, is_word
 
@@ -30,7 +30,7 @@ UNIX_TIME = 10**9
 """Seconds since 1970 passed this in 2001."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Column:
     at: int
     name: str | None

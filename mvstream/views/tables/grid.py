@@ -2,12 +2,13 @@
 
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mvstream.frozen import frozen
 from mvstream.views.tables.cells import NULLS, plain_numbers
 
 Row = list[str]
@@ -23,7 +24,7 @@ def head_rows(width: int) -> int:
     return max(FEWEST_HEAD_ROWS, min(MOST_HEAD_ROWS, HEAD_CELLS // max(width, 1)))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Coded:
     """A column of text. Row i holds `levels[codes[i]]`, so each text is examined only once."""
 
@@ -67,7 +68,7 @@ class Cells(Protocol):
     def take(self, rows: Places) -> "Cells": ...
 
 
-@dataclass(frozen=True)
+@frozen()
 class ListedCells:
     """Cells held as Python strings, row by row."""
 
@@ -91,7 +92,7 @@ class ListedCells:
         return ListedCells([self.rows[row] for row in rows])
 
 
-@dataclass(frozen=True)
+@frozen()
 class Grid:
     name: str
     width: int

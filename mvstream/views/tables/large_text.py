@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
+from mvstream.frozen import frozen
 from mvstream.numerics.blocks import current_threads
 from mvstream.views.tables.arrow import ArrowCells, matrix_of
 from mvstream.views.tables.cells import NULLS
@@ -23,7 +24,7 @@ BLOCK_BYTES_PER_COLUMN = 2**10
 LEAST_BLOCK_BYTES, MOST_BLOCK_BYTES = 2**20, 2**30
 
 
-@dataclass(frozen=True)
+@frozen()
 class Body:
     """The rows of a text table, which begin at `offset` in `data`."""
 
@@ -90,7 +91,7 @@ def _may_have_empty_rows(cells: ArrowCells, parsed: Collection[int]) -> bool:
     return bool(empty.any())
 
 
-@dataclass(frozen=True)
+@frozen()
 class WideCells:
     """A long run of columns as a matrix, and the few before and after it as text."""
 

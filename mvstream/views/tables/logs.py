@@ -1,11 +1,11 @@
 """Views of a table with several rows for each id: one view for each period, one row for each id."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.views.options import ReadOptions
 from mvstream.views.tables.advice import refuse_repeats
 from mvstream.views.tables.aggregate import summed_up
@@ -23,7 +23,7 @@ FEWEST_ROWS_PER_TIME = 2
 """With fewer on average, the times are those of single readings, and --every must group them."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Summary:
     """One view of a log."""
 

@@ -1,12 +1,12 @@
 """Tell which period each time of a log falls in."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.views.tables.grid import Places
 from mvstream.views.tables.times import FORMAT_ADVICE, Moments, Times
 
@@ -21,7 +21,7 @@ SERIAL_START, SERIAL_DAYS = np.datetime64("1899-12-30", "us"), (25_569, 73_051)
 """A spreadsheet counts days from then. These are 1970 to 2099, if --every asks for dates."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Period:
     key: str
     """Names its view within the file."""

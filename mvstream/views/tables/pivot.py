@@ -1,11 +1,11 @@
 """Spread a table of one row for each reading into columns for each name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.limits import MAX_PIVOT_CELLS
 from mvstream.views.names import natural
 from mvstream.views.tables.aggregate import summed_up
@@ -19,7 +19,7 @@ TOTALS = ("sum", "count")
 """These are 0 where an id has no such reading. Any other aggregate is missing there."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Readings:
     table: Table
     names: Coded

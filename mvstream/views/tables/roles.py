@@ -2,9 +2,9 @@
 
 import shlex
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.views.options import ReadOptions
 from mvstream.views.tables.cells import integers, is_number, is_word
 from mvstream.views.tables.column import Column
@@ -22,7 +22,7 @@ MOST_BANDS = 12
 NAMED_IN_NOTE = 5
 
 
-@dataclass(frozen=True)
+@frozen()
 class Features:
     columns: list[Column]
     categories: Collection[Column]

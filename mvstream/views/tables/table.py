@@ -1,7 +1,7 @@
 """A grid with its header found: named columns over the rows that hold data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.views.matrices import check_shape
 from mvstream.views.options import ReadOptions
 from mvstream.views.tables.cells import decimal_mark
@@ -20,7 +21,7 @@ TOTALS = ("total", "totals", "total:", "grand total", "sum", "mean", "average")
 LISTED_COLUMNS = 12
 
 
-@dataclass(frozen=True)
+@frozen()
 class Table:
     name: str
     columns: Sequence[Column]

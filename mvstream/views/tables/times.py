@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from typing import Any, NoReturn
 
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.views.tables.cells import plain_numbers
 
 FORMAT_ADVICE = "say how times are written, as in --time-format '%d/%m/%Y %H:%M'"
@@ -40,7 +40,7 @@ _EPOCH, _ZONED_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Moments:
     """Times that are dates, in microseconds."""
 

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.errors import BadInputError
+from mvstream.frozen import frozen
 from mvstream.views.names import natural
 from mvstream.views.tables.cells import MISSING, is_number, number, symbol_of
 from mvstream.views.tables.column import Column
@@ -22,7 +22,7 @@ MEASURED = -1
 ABSENT = -1
 
 
-@dataclass(frozen=True)
+@frozen()
 class Block:
     """Some columns of a view."""
 
@@ -37,7 +37,7 @@ class Block:
         return Block(self.values[:, places], names, sources)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Categories:
     source: int
     codes: Places
