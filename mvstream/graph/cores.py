@@ -9,6 +9,7 @@ import numpy as np
 from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints, Mask, squared_norms, unit_rows
 from mvstream.numerics.kmeans import group_means
+from mvstream.numerics.neighbours import rows_by_cell
 
 MISLABELLED = 5e-4
 """At most this share of the sampled rows in a core may have another label from their nodes. With
@@ -49,10 +50,10 @@ def fit_cores(x: Floats, labels: Ints, confidence: Floats, values: Floats) -> Co
         np.zeros(count, np.float32),
         np.zeros((count, values.shape[1]), np.float32),
     )
-    order = np.lexsort((-depth, nearest))
-    for label, rows in enumerate(np.split(order, np.cumsum(np.bincount(nearest))[:-1])):
-        if len(rows) < FEWEST_MEMBERS:
+    for label, members in enumerate(rows_by_cell(nearest, count)):
+        if len(members) < FEWEST_MEMBERS:
             continue
+        rows = members[np.argsort(-depth[members])]
         deeper = rows[: len(rows) // 2]
         sure, usual = confidence[deeper].mean(), values[deeper].mean(axis=0)
         unlike = np.abs(confidence[rows] - sure) > TOLERANCE

@@ -1,6 +1,7 @@
 """A graph fitted on some rows, and the labelling of any row from its nodes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -17,6 +18,7 @@ from mvstream.graph.build import (
 from mvstream.graph.cores import FEWEST_MEMBERS, Cores, fit_cores
 from mvstream.graph.graph import Graph
 from mvstream.graph.refine import diffuse, discriminant
+from mvstream.graph.shortlists import fit_shortlists
 from mvstream.numerics import tall
 from mvstream.numerics.blocks import (
     Floats,
@@ -80,7 +82,8 @@ class Nodes:
 
     def links(self, x: Floats) -> tuple[Ints, Floats]:
         """The nodes that some points are linked to, and weights that sum to 1."""
-        return _links(x, self.graph.points, self.fan, self.typical)
+        index, squares = nearest_nodes(x, self.graph.points, self.fan)
+        return index, link_weights(squares, self.typical)
 
 
 @frozen(eq=False)
@@ -97,9 +100,9 @@ class Placed:
 class _Placer:
     """All that the pass needs of the nodes."""
 
-    points: Floats
+    search: Callable[[Floats], tuple[Ints, Floats]]
+    """Gives the nearest nodes of some points, and their squared distances."""
     typical: float
-    fan: int
     labels: Ints
     margins: Floats
     values: Floats
@@ -109,7 +112,8 @@ class _Placer:
 
     def searched(self, x: Floats) -> tuple[Ints, Floats, Floats]:
         """`decided` for some points, by the links to their nearest nodes."""
-        return self.decided(x, *_links(x, self.points, self.fan, self.typical))
+        index, squares = self.search(x)
+        return self.decided(x, index, link_weights(squares, self.typical))
 
     def decided(self, x: Floats, index: Ints, weights: Floats) -> tuple[Ints, Floats, Floats]:
         """The labels, confidence and values of rows with these links."""
@@ -176,7 +180,7 @@ def place_rows(
     some = spaced(len(sample), max(DISCRIMINANT_ROWS, len(labels)))
     ones = np.ones(len(some), np.float32)
     model = discriminant(nodes.x[some], labels[nodes.node[some]], int(labels.max()) + 1, ones)
-    placer = _Placer(nodes.graph.points, nodes.typical, nodes.fan, labels, margins, values, *model)
+    placer = _Placer(_search(nodes, n), nodes.typical, labels, margins, values, *model)
     index, weights = nodes.linked or (nodes.node[:, None], np.ones((len(sample), 1), np.float32))
     cores = _cores(nodes, placer) if by_cores and n > 2 * CORE_ROWS else None
     out = (
@@ -224,9 +228,12 @@ def nearest_node(nodes: Nodes, points: Coordinates, rows: Ints) -> Ints:
     return np.concatenate([rows[:0], *parallel(lambda at: nodes.links(points(at))[0][:, 0], parts)])
 
 
-def _links(x: Floats, points: Floats, fan: int, typical: float) -> tuple[Ints, Floats]:
-    index, squares = nearest_nodes(x, points, fan)
-    return index, link_weights(squares, typical)
+def _search(nodes: Nodes, n: int) -> Callable[[Floats], tuple[Ints, Floats]]:
+    """Finds the nearest nodes of those of n rows that the graph was not fitted on."""
+    if nodes.linked is None or n == len(nodes.rows):
+        return partial(nearest_nodes, points=nodes.graph.points, k=nodes.fan)
+    shortlists = fit_shortlists(nodes.graph.points, nodes.x, nodes.linked[0])
+    return partial(shortlists.nearest, k=nodes.linked[0].shape[1])
 
 
 def _cores(nodes: Nodes, placer: _Placer) -> Cores | None:

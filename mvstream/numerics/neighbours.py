@@ -99,15 +99,19 @@ def smallest(left: Floats, right: Floats, k: int) -> tuple[Ints, Floats]:
     return best & low_bits, (best & ~low_bits).view(np.float32)
 
 
+def rows_by_cell(cells: Ints, count: int) -> list[Ints]:
+    """The places at which each of the numbers below `count` stands."""
+    order = np.argsort(cells.astype(np.min_scalar_type(count)), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(cells, minlength=count))[:-1])
+
+
 def _members(x: Floats, centres: Floats, rng: np.random.Generator) -> list[Ints]:
     """The rows in each cell. Many centres are themselves searched by cells."""
-    count = len(centres)
-    many = count > MOST_CENTRES
+    many = len(centres) > MOST_CENTRES
     cells = (
         nearest(x, centres, 1, rng, CENTRE_REACH)[0][:, 0] if many else nearest_centre(x, centres)
     )
-    order = np.argsort(cells.astype(np.min_scalar_type(count)), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(cells, minlength=count))[:-1])
+    return rows_by_cell(cells, len(centres))
 
 
 def _exact(queries: Floats, points: Floats, k: int) -> tuple[Ints, Floats]:

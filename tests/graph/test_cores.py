@@ -5,6 +5,7 @@ import pytest
 
 from mvstream.graph import nodes
 from mvstream.graph.cores import fit_cores
+from mvstream.graph.shortlists import Shortlists
 from mvstream.numerics.blocks import unit_rows
 
 ROWS = 70_000
@@ -23,9 +24,9 @@ def placed_both_ways(x, truth, monkeypatch):
         votes.argmax(1),
         np.eye(count, dtype="f")[votes.argmax(1)],
     )
-    searched, search = [], nodes.nearest_nodes
+    searched, search = [], Shortlists.nearest
     monkeypatch.setattr(
-        nodes, "nearest_nodes", lambda x, *others: searched.append(len(x)) or search(x, *others)
+        Shortlists, "nearest", lambda self, x, k: searched.append(len(x)) or search(self, x, k)
     )
     quick, rows = nodes.place_rows(*arguments, by_cores=True), sum(searched)
     return quick, nodes.place_rows(*arguments), rows
@@ -36,7 +37,7 @@ def test_distinct_clusters_are_mostly_core_and_a_rare_one_is_kept(monkeypatch):
     truth = np.where(np.arange(ROWS) % 400 == 0, 4, np.arange(ROWS) % 4)
     x = unit_rows((7 * np.eye(5, 8)[truth] + rng.standard_normal((ROWS, 8))).astype("f"))
     quick, slow, searched = placed_both_ways(x, truth, monkeypatch)
-    assert searched < ROWS / 20
+    assert 0 < searched < ROWS / 20
     assert np.mean(quick.labels != slow.labels) < 5e-4
     assert np.mean(quick.labels[truth == 4] == 4) > 0.97
     assert np.quantile(abs(quick.confidence - slow.confidence), 0.98) < 0.05
