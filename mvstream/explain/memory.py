@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvstream.explain.members import UNLABELLED, Members
-from mvstream.explain.rows import Rows, csr, narrowest
+from mvstream.explain.rows import Rows, computable, csr, narrowest
 from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Ints
 from mvstream.view import Ids, View, is_sparse
@@ -79,10 +79,14 @@ class Sample:
 
     @cached_property
     def rows(self) -> Rows:
-        values = self.values.astype(np.result_type(self.values, np.float32), copy=False)
+        values = computable(self.values)
         if not self.sparse:
             return values
         return csr((values, self.indices, self.starts), shape=(len(self.ids), self.columns.width))
+
+    def first_rows(self, count: int) -> Rows:
+        """`rows[:count]`, without converting the others."""
+        return self.rows[:count] if self.sparse else computable(self.values[:count])
 
     @property
     def row_bytes(self) -> int:

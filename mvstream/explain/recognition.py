@@ -93,7 +93,7 @@ def feed_of(memory: Memory, sample: Sample, members: Members) -> Feed | None:
     labels = members.labels_of(sample.ids[:COMPARED_ROWS])
     for feed in of_width(memory, sample.columns):
         if not feed.sample.columns.names:
-            old, new = _standardised(feed.sample.rows, sample.rows)
+            old, new = _standardised(feed.sample, sample.first_rows(COMPARED_ROWS))
             old_labels = members.labels_of(feed.sample.ids[:COMPARED_ROWS])
             if _same_levels(new) and _pattern_match(old, old_labels, new, labels) > SAME_PATTERN:
                 return feed
@@ -112,9 +112,7 @@ def guides(memory: Memory, view: View) -> View | None:
     if not columns.names:
         rows = gather(view.matrix, spaced(view.matrix.shape[0], COMPARED_ROWS))
         recurring = (each for each in of_width(memory, columns) if len(each.row_counts) > 1)
-        feed = next(
-            (f for f in recurring if _same_levels(_standardised(f.sample.rows, rows)[1])), None
-        )
+        feed = next((f for f in recurring if _same_levels(_standardised(f.sample, rows)[1])), None)
     if not feed or not feed.trusted:
         return None
     sample = feed.sample
@@ -122,9 +120,9 @@ def guides(memory: Memory, view: View) -> View | None:
     return replace(view, name=feed.name, matrix=matrix, ids=sample.ids, notes=())
 
 
-def _standardised(old: Rows, new: Rows) -> tuple[Floats, Floats]:
+def _standardised(sample: Sample, new: Rows) -> tuple[Floats, Floats]:
     """A block of each, in spreads from the old medians. Of sparse rows, the fullest columns."""
-    old, new = old[:COMPARED_ROWS], new[:COMPARED_ROWS]
+    old = sample.first_rows(COMPARED_ROWS)
     columns = spaced(old.shape[1], COMPARED_COLUMNS)
     if is_sparse(old) and old.nnz:
         used, counts = np.unique(old.indices, return_counts=True)

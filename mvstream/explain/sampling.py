@@ -98,7 +98,7 @@ def _in_turn(ids: Ids, members: Members) -> Ints:
     sizes = members.living_sizes
     even_size = sizes.sum() / max(np.count_nonzero(sizes), 1)
     boosts = np.maximum(SMALL_CLUSTER_SHARE * even_size / np.maximum(sizes, 1), 1)
-    return np.argsort(hashes(ids) / boosts[members.labels_of(ids)], kind="stable")
+    return np.argsort(hashes(ids) / boosts[members.labels_of(ids)])
 
 
 def _room(sample: Sample) -> int:
