@@ -71,6 +71,8 @@ class IMSC(Estimator):
         new_ids: bool = False,
     ) -> Self:
         """Take in one more view. One seen before is passed over, unless `again`."""
+        if y is not None and ids is None and _could_be_ids(y):
+            raise SettingsError("the second argument is scikit-learn's unused y; write ids=...")
         settings = self._settings()
         draft = getattr(self, "_draft", None) or Draft(State(settings), History())
         adjustments = {name: getattr(settings, name) for name in ADJUSTABLE}
@@ -259,3 +261,9 @@ def _warnings(record: Record) -> list[str]:
     if isinstance(record, Step):
         return [f"{record.name}: {text}" for text in record.warnings]
     return [f"{record.name}: was seen before, so it is passed over; again=True takes it in"]
+
+
+def _could_be_ids(values: Any) -> bool:
+    """Whether they are all different, and are not measurements. Classes would repeat."""
+    values = np.asarray(values)
+    return values.dtype.kind != "f" and 1 < len(set(values.ravel().tolist())) == values.size

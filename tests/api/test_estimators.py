@@ -179,3 +179,10 @@ def test_importing_the_package_loads_neither_numpy_nor_click():
         "mvstream.IMSC, mvstream.RMVC; assert 'click' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("ids", [np.arange(200)[::-1], [f"P{number}" for number in range(200)]])
+def test_ids_in_the_place_of_y_are_refused_and_classes_are_ignored(ids):
+    with pytest.raises(SettingsError, match="ids="):
+        IMSC(4).partial_fit(CLEAR[0], ids)
+    assert scores(IMSC(4).partial_fit(CLEAR[0], TRUTH).labels_, TRUTH).acc == 1
