@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from mvstream.api.imsc import IMSC
     from mvstream.api.rmvc import RMVC
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = ["IMSC", "RMVC", "__version__"]
 
 
