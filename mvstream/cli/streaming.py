@@ -88,7 +88,9 @@ _OPTIONS: tuple[Callable[[Any], Any], ...] = (
     click.option("--final-only", is_flag=True, help="Take in every view, then cluster once."),
     click.option("--name", metavar="TEXT", help="What the history calls the view."),
     click.option("--again", is_flag=True, help="Take in a view that was seen or rolled back."),
-    click.option("--new-ids", is_flag=True, help="Take ids that look respelt for new instances."),
+    click.option(
+        "--new-ids", is_flag=True, help="Accept ids that look like respelt known ones as new."
+    ),
     click.option(
         "--fail-on",
         metavar="KIND,...",
@@ -168,7 +170,7 @@ def follow(
         kinds = ", ".join(f"{number} {status}" for status, number in skipped.items())
         show(f"{skipped.total()} views passed over in all: {kinds}")
     if codes:
-        sys.exit(min(codes))
+        sys.exit(min(codes - {ALERTED}, default=ALERTED))  # that code says that all was saved
 
 
 def _screen(as_json: bool, quiet: bool, dry_run: bool) -> "AbstractContextManager[Screen | None]":

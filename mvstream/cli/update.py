@@ -18,7 +18,7 @@ from mvstream.limits import LEAST_WEIGHT, MOST_WEIGHT
     type=Number(LEAST_WEIGHT, MOST_WEIGHT),
     default=1.0,
     metavar="W",
-    help="The share of each view given; others have 1.",
+    help="How much each of these views counts; 1 by default.",
 )
 @click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
 @stream_options

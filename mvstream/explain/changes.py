@@ -161,6 +161,7 @@ def _label(cluster: int | None) -> int:
 
 def _joined_ids(parts: Sequence[Ids]) -> Ids:
     """Integers become text once any id is text."""
+    parts = [part for part in parts if len(part)] or parts[:1]
     if len({part.dtype.kind for part in parts}) > 1:
         parts = [part.astype("S") for part in parts]
     return np.concatenate(parts)

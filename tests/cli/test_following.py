@@ -121,6 +121,13 @@ def test_a_new_kind_is_told_once(run, fleet, count, newcomers):
     assert (("", "born") in events(run)) == (count == "auto")
 
 
+def test_a_refused_view_decides_the_exit_code_before_an_alert(run, fleet):
+    Path("ragged.csv").write_text("a,b\n1\n")
+    stuck = fleet.file(fleet.day().assign(flow=0.0))
+    run("update", "m.h5", "ragged.csv", stuck, "--fail-on", "any", code=65)
+    assert alerts() == ["stuck"]
+
+
 def test_one_odd_reading_of_many_instances_makes_no_cluster(run, fleet):
     before, kinds = labels(run), fleet.kinds.copy()
     fleet.kinds[-30:] = 3
