@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import h5py
+import numpy as np
 
 from mvstream import __version__
 from mvstream.errors import DamagedCheckpointError, MissingFileError, SettingsError
@@ -24,7 +25,15 @@ from mvstream.store import checksum, container, explain_schema, history_schema, 
 from mvstream.store.history import History
 from mvstream.store.layout import earlier_states
 from mvstream.store.lines import read_lines, write_lines
-from mvstream.store.tree import arrays_of, from_tree, read_tree, relocated, to_tree, write_groups
+from mvstream.store.tree import (
+    arrays_of,
+    from_tree,
+    read_tree,
+    relocated,
+    to_tree,
+    values_of,
+    write_groups,
+)
 
 FORMAT = "mvstream-checkpoint"
 VERSION = 2
@@ -178,17 +187,14 @@ def _unchanging(file: BinaryIO, path: Path) -> OpenFile:
     return OpenFile(descriptor, str(path), path.absolute(), stamp_of(os.fstat(descriptor)))
 
 
-def _array(file: OpenFile | None, dataset: h5py.Dataset) -> Tall:
+def _array(file: OpenFile | None, path: str, dataset: h5py.h5d.DatasetID) -> Tall:
     """A dataset's values, or their place in the file."""
-    if not file or not is_large(dataset.shape, dataset.dtype):
-        return dataset[()]
-    if dataset.name.endswith(state_schema.TALL) or dataset.name.startswith(explain_schema.TALL):
-        return DiskArray(file, dataset.id.get_offset(), dataset.shape, dataset.dtype)
-    if dataset.ndim > 1:
-        return dataset[()]
-    vector = with_room(len(dataset), dataset.dtype)
-    dataset.read_direct(vector)
-    return vector
+    shape, dtype = dataset.shape, dataset.dtype
+    if not file or not is_large(shape, dtype):
+        return values_of(dataset, np.empty(shape, dtype))
+    if path.endswith(state_schema.TALL) or path.startswith(explain_schema.TALL):
+        return DiskArray(file, dataset.get_offset(), shape, dtype)
+    return values_of(dataset, with_room(shape[0], dtype) if len(shape) == 1 else None)
 
 
 def _path_of(array: Tall) -> Path | None:

@@ -40,12 +40,12 @@ def write(
         first = _reserve(root, None, arrays[present]) if present else None
         describe(root)
         if present:
-            root[present] = first
+            h5py.h5o.link(first, root.id, present.encode())
         datasets: dict[str, Any] = {
             name: first if name == present else _reserve(root, name, array)
             for name, array in arrays.items()
         }
-        offsets = {name: datasets[name].id.get_offset() for name in arrays if arrays[name].size}
+        offsets = {name: datasets[name].get_offset() for name in arrays if arrays[name].size}
     assert not present or offsets[present] == first_offset(), "HDF5 moved the first array"
     file.write(header.ljust(position, b"\0"))
     for name in sorted(offsets, key=offsets.__getitem__):
@@ -74,7 +74,7 @@ def pieces(array: Tall) -> Iterator[memoryview]:
 def first_offset() -> int:
     """Where HDF5 puts the first array of a file with a header."""
     with _laid_out(_Skeleton(), USER_BLOCK) as root:
-        return _reserve(root, None, np.empty(1)).id.get_offset()
+        return _reserve(root, None, np.empty(1)).get_offset()
 
 
 class _Skeleton(io.RawIOBase):
@@ -88,8 +88,8 @@ class _Skeleton(io.RawIOBase):
         """Those bytes of the file, with zeros where nothing was written."""
         result = bytearray(stop - start)
         for offset, data in self._writes:
-            first, last = max(start, offset), min(stop, offset + len(data))
-            if first < last:
+            if offset < stop and start < offset + len(data):
+                first, last = max(start, offset), min(stop, offset + len(data))
                 result[first - start : last - start] = data[first - offset : last - offset]
         return result
 
@@ -117,9 +117,16 @@ def _laid_out(skeleton: _Skeleton, user_block: int) -> h5py.File:
     return h5py.File(skeleton, "w", userblock_size=user_block, libver=("v108", "v108"))
 
 
-def _reserve(root: h5py.File, name: str | None, array: Tall) -> Any:
-    """A dataset that has room for the array, without writing it."""
+def _reserve(root: h5py.File, name: str | None, array: Tall) -> h5py.h5d.DatasetID:
+    """A dataset that has room for the array, without writing it. Its group must exist."""
+    kind, space = h5py.h5t.py_create(array.dtype, logical=True), h5py.h5s.create_simple(array.shape)
+    return h5py.h5d.create(root.id, name and name.encode(), kind, space, _unfilled())
+
+
+@cache
+def _unfilled() -> h5py.h5p.PropDCID:
     properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
     properties.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
-    return root.create_dataset(name, array.shape, array.dtype, dcpl=properties)
+    properties.set_obj_track_times(False)
+    return properties

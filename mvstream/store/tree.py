@@ -1,4 +1,8 @@
-"""Dataclasses as trees of named values, by a declared layout, and such trees as HDF5 groups."""
+"""Dataclasses as trees of named values, by a declared layout, and such trees as HDF5 groups.
+
+A checkpoint has some hundreds of small members, so they are read and written through h5py's
+low-level interface, which takes a third of the time.
+"""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import field
@@ -6,6 +10,7 @@ from typing import Any, TypeAlias
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 from mvstream.frozen import frozen
 from mvstream.numerics.disk import DiskArray, OpenFile
@@ -55,28 +60,59 @@ def from_tree(layout: Layout, tree: Tree, **others: Any) -> Any:
 
 
 def read_tree(
-    group: h5py.Group,
+    root: h5py.File,
     without: Collection[str] = (),
-    read: Callable[[h5py.Dataset], Any] = lambda dataset: dataset[()],
+    read: Callable[[str, h5py.h5d.DatasetID], Any] = lambda _, dataset: values_of(dataset),
 ) -> Tree:
-    """All that a group holds. A member whose full path is in `without` is read as empty."""
-    tree = {name: np.asarray(value).item() for name, value in group.attrs.items()}
-    for name, member in group.items():
-        if member.name in without:
-            tree[name] = {}
-        else:
-            is_group = isinstance(member, h5py.Group)
-            tree[name] = read_tree(member, without, read) if is_group else read(member)
-    return tree
+    """All that a file holds. A member whose full path is in `without` is read as empty.
+
+    `read` is given each dataset with its full path.
+    """
+
+    def tree_of(group: h5py.h5g.GroupID, path: str) -> Tree:
+        attributes = (h5py.h5a.open(group, index=at) for at in range(h5py.h5a.get_num_attrs(group)))
+        tree = {attribute.name.decode(): _value_of(attribute) for attribute in attributes}
+        names: list[bytes] = []
+        group.links.iterate(names.append)
+        for name in map(bytes.decode, names):
+            if (full := f"{path}/{name}") in without:
+                tree[name] = {}
+            elif isinstance(member := h5py.h5o.open(group, name.encode()), h5py.h5g.GroupID):
+                tree[name] = tree_of(member, full)
+            else:
+                tree[name] = read(full, member)
+        return tree
+
+    return tree_of(root["/"].id, "")
 
 
-def write_groups(group: h5py.Group, tree: Tree) -> None:
+def values_of(dataset: h5py.h5d.DatasetID, out: NDArray[Any] | None = None) -> NDArray[Any]:
+    """All of a dataset's values."""
+    out = np.empty(dataset.shape, dataset.dtype) if out is None else out
+    dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, out)
+    return out
+
+
+def _value_of(attribute: h5py.h5a.AttrID) -> Any:
+    attribute.read(value := np.empty((), attribute.dtype))
+    return item.decode() if isinstance(item := value.item(), bytes) else item
+
+
+def write_groups(root: h5py.File, tree: Tree) -> None:
     """Create a tree's groups and attributes. Its arrays are left for `container.write`."""
-    for name, value in tree.items():
-        if isinstance(value, dict):
-            write_groups(group.create_group(name), value)
-        elif not isinstance(value, np.ndarray | DiskArray):
-            group.attrs[name] = value
+    scalar, timeless = h5py.h5s.create(h5py.h5s.SCALAR), h5py.h5p.create(h5py.h5p.GROUP_CREATE)
+    timeless.set_obj_track_times(False)
+
+    def write(group: h5py.h5g.GroupID, tree: Tree) -> None:
+        for name, value in tree.items():
+            if isinstance(value, dict):
+                write(h5py.h5g.create(group, name.encode(), gcpl=timeless), value)
+            elif not isinstance(value, np.ndarray | DiskArray):
+                held = np.array(value, h5py.string_dtype() if isinstance(value, str) else None)
+                kind = h5py.h5t.py_create(held.dtype, logical=True)
+                h5py.h5a.create(group, name.encode(), kind, scalar).write(held)
+
+    write(root["/"].id, tree)
 
 
 def arrays_of(tree: Tree, path: str = "/") -> Arrays:

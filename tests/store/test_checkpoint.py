@@ -26,7 +26,7 @@ def test_a_checkpoint_is_read_back_as_it_was_written(stream):
 
 def test_arrays_land_where_hdf5_looks_for_them(tmp_path):
     rng = np.random.default_rng(0)
-    arrays = {f"g{i}/a": rng.normal(size=(rng.integers(4) * 99, 3)) for i in range(200)}
+    arrays = {f"a{i}": rng.normal(size=(rng.integers(4) * 99, 3)) for i in range(200)}
     arrays |= {"large": rng.random((2_500_000, 2), np.float32), "turned": matrix(0).T}
     with (tmp_path / "f").open("wb") as file:
         container.write(file, b"title", arrays, lambda root: root.attrs.update(note="é" * 50_000))
@@ -38,7 +38,7 @@ def test_arrays_land_where_hdf5_looks_for_them(tmp_path):
 
 
 def test_writing_copies_no_array_however_many_there_are(tmp_path):
-    arrays = {"large": np.ones(4_000_000)} | {f"g{i}/a": np.ones(3) for i in range(200)}
+    arrays = {"large": np.ones(4_000_000)} | {f"a{i}": np.ones(3) for i in range(200)}
     tracemalloc.start()
     with (tmp_path / "f").open("wb") as file:
         container.write(file, b"title", arrays, lambda root: None)
