@@ -1,7 +1,7 @@
 """Tell which feed a view belongs to: by its columns' names, or without names by its values."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -90,13 +90,17 @@ def feed_of(memory: Memory, sample: Sample, members: Members) -> Feed | None:
     """The feed that a view continues, now that its instances have labels."""
     if sample.columns.names:
         return namesake(memory, sample.columns)
-    labels = members.labels_of(sample.ids[:COMPARED_ROWS])
-    for feed in of_width(memory, sample.columns):
-        if not feed.sample.columns.names:
-            old, new = _standardised(feed.sample, sample.first_rows(COMPARED_ROWS))
-            old_labels = members.labels_of(feed.sample.ids[:COMPARED_ROWS])
-            if _same_levels(new) and _pattern_match(old, old_labels, new, labels) > SAME_PATTERN:
-                return feed
+    feeds = [feed for feed in of_width(memory, sample.columns) if not feed.sample.columns.names]
+    if not feeds:
+        return None
+    labels, rows = members.labels_of(sample.ids[:COMPARED_ROWS]), sample.first_rows(COMPARED_ROWS)
+    standardised = _standardiser(rows)
+    new = standardised(rows)
+    for feed in feeds:
+        old = standardised(feed.sample.first_rows(COMPARED_ROWS))
+        old_labels = members.labels_of(feed.sample.ids[:COMPARED_ROWS])
+        if _pattern_match(old, old_labels, new, labels) > SAME_PATTERN and _same_levels(old):
+            return feed
     return None
 
 
@@ -112,7 +116,14 @@ def guides(memory: Memory, view: View) -> View | None:
     if not columns.names:
         rows = gather(view.matrix, spaced(view.matrix.shape[0], COMPARED_ROWS))
         recurring = (each for each in of_width(memory, columns) if len(each.row_counts) > 1)
-        feed = next((f for f in recurring if _same_levels(_standardised(f.sample, rows)[1])), None)
+        feed = next(
+            (
+                f
+                for f in recurring
+                if _same_levels(_standardiser(f.sample.first_rows(COMPARED_ROWS))(rows))
+            ),
+            None,
+        )
     if not feed or not feed.trusted:
         return None
     sample = feed.sample
@@ -120,22 +131,28 @@ def guides(memory: Memory, view: View) -> View | None:
     return replace(view, name=feed.name, matrix=matrix, ids=sample.ids, notes=())
 
 
-def _standardised(sample: Sample, new: Rows) -> tuple[Floats, Floats]:
-    """A block of each, in spreads from the old medians. Of sparse rows, the fullest columns."""
-    old = sample.first_rows(COMPARED_ROWS)
-    columns = spaced(old.shape[1], COMPARED_COLUMNS)
-    if is_sparse(old) and old.nnz:
-        used, counts = np.unique(old.indices, return_counts=True)
+def _standardiser(model: Rows) -> Callable[[Rows], Floats]:
+    """Gives a few columns of any rows, in spreads from the model's medians.
+
+    Of a sparse model, they are the fullest columns.
+    """
+    columns = spaced(model.shape[1], COMPARED_COLUMNS)
+    if is_sparse(model) and model.nnz:
+        used, counts = np.unique(model.indices, return_counts=True)
         columns = np.sort(used[np.argsort(-counts, kind="stable")[:COMPARED_COLUMNS]])
-    old, new = dense_columns(old, columns), dense_columns(new, columns)
-    centre, spread = centre_and_spread(old)
+    centre, spread = centre_and_spread(dense_columns(model, columns))
     limit = WILDEST * (spread := np.where(spread > 0, spread, 1))
-    first, second = (np.nan_to_num(np.clip(x - centre, -limit, limit) / spread) for x in (old, new))
-    return first, second
+
+    def standardised(rows: Rows) -> Floats:
+        block = np.clip(dense_columns(rows, columns) - centre, -limit, limit) / spread
+        block[np.isnan(block)] = 0
+        return block
+
+    return standardised
 
 
-def _same_levels(new: Floats) -> bool:
-    return bool(np.mean(np.abs(quantiles(new, 0.5)[0]) < SAME_LEVEL) > 0.5)
+def _same_levels(block: Floats) -> bool:
+    return bool(np.mean(np.abs(quantiles(block, 0.5)[0]) < SAME_LEVEL) > 0.5)
 
 
 def _pattern_match(old: Floats, old_labels: Ints, new: Floats, new_labels: Ints) -> float:
