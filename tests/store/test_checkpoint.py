@@ -90,7 +90,7 @@ def test_the_checksum_is_the_documented_one_and_covers_every_piece(stream):
     assert len(starts) == 3
     assert data[:63] == b"mvstream checkpoint 2\nxxh3-128 " + digits
     for start in starts:
-        Path("m.h5").write_bytes(data[: start - 1] + b"?" + data[start:])
+        Path("m.h5").write_bytes(data[: start - 1] + bytes([data[start - 1] ^ 1]) + data[start:])
         with pytest.raises(DamagedCheckpointError):
             checkpoint.load(Path("m.h5"))
 
