@@ -21,9 +21,9 @@ ALARM = 5.5
 """Well over that, so that a clear change takes two views and one odd reading moves nobody."""
 SUSPICION = 0.2
 """Lower sums are dropped, which spares a second row for every instance that is a little odd."""
-KEPT_PAST = 1.5
-"""After a change, the past still counts as this many views: fewer than the two that confirm a
-clear one, but enough for an instance to recover from a false alarm."""
+KEPT_PAST = 1.0
+"""After a change, the past still counts as this many views: half of the two that confirm a clear
+one, but enough to soften a false alarm."""
 LEAST_PAST = 3.0
 """An instance is watched once its evidence is this many times a view's: before, it is still
 settling."""
@@ -39,20 +39,25 @@ def summed_odds(
     instances: Ints,
     odds: Floats,
     rival: Callable[[Ints, Floats], Floats],
-) -> Floats:
-    """The CUSUM of these instances after one more view; 0 where there is no suspicion.
+) -> tuple[Floats, Suspects | None]:
+    """The CUSUM of these instances after one more view, and the suspects whose second rows go on.
 
     A suspect's row may be anyone's or, as likely, follow from its second row. `rival` gives the log
-    odds of being anyone's that some of the rows have against such second rows.
+    odds of being anyone's that some of the rows have against such second rows. If those outweigh
+    the sum so far, a change more likely begins with this view, and the suspicion starts anew.
     """
     total = np.minimum(odds, MOST_ODDS)
     if suspects is not None:
         at, found = _find(suspects.rows, instances)
         rows = np.flatnonzero(found)
-        against_second = odds[rows] - rival(rows, suspects.factor[at[rows]])
-        either = np.logaddexp(odds[rows], against_second) - np.float32(np.log(2))
-        total[rows] = suspects.odds[at[rows]] + np.minimum(either, MOST_ODDS)
-    return total * (total > SUSPICION)
+        so_far, unlike = suspects.odds[at[rows]], rival(rows, suspects.factor[at[rows]])
+        either = np.logaddexp(odds[rows], odds[rows] - unlike) - np.float32(np.log(2))
+        anew = unlike > so_far
+        total[rows] = np.where(anew, total[rows], so_far + np.minimum(either, MOST_ODDS))
+        going_on = np.ones(len(suspects.rows), bool)
+        going_on[at[rows[anew]]] = False
+        suspects = chosen(suspects, going_on) if going_on.any() else None
+    return total * (total > SUSPICION), suspects
 
 
 def follow(

@@ -148,7 +148,8 @@ def _fused(
         view, scores[at], odds = _judged(step.expectation, theirs, reading, step.weight)
         measured[at], blank[at] = reading.measured, reading.blank
         against = partial(_odds, step.expectation, reading.scores)
-        odds = summed_odds(before, at, odds, against) * (odds != 0)
+        sums, before = summed_odds(before, at, odds, against)
+        odds = sums * (odds != 0)
         odd = np.flatnonzero(odds)
         rival = Side(reading.h[odd], np.full(len(odd), step.weight, np.float32))
     if len(at) < count:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mvstream.errors import BadInputError
-from mvstream.imsc.change import restarted
+from mvstream.imsc.change import restarted, summed_odds
 from mvstream.imsc.engine import absorb, cluster
 from mvstream.imsc.fusion import Side
 from mvstream.imsc.settings import Settings
@@ -244,5 +244,13 @@ def test_a_confirmed_change_keeps_a_little_of_the_past_unless_its_last_row_was_h
     second, two = np.tile(np.float32([1, 0]), (2, 1)), np.full(2, 2, np.float32)
     changed = Suspects(np.arange(2), second, two, 3 * two)
     rows = restarted(changed, Side(1 - second, 10 * two), np.float32([1, 0]))
-    np.testing.assert_allclose(rows.factor, [[4 / 7, 3 / 7], [1, 0]], atol=1e-6)
-    assert rows.evidence.tolist() == [3.5, 2]
+    np.testing.assert_allclose(rows.factor, [[2 / 3, 1 / 3], [1, 0]], atol=1e-6)
+    assert rows.evidence.tolist() == [3, 2]
+
+
+def test_a_faint_suspicion_starts_anew_at_a_row_that_is_unlike_its_second_row():
+    ones = np.ones(3, np.float32)
+    suspects = Suspects(np.arange(3), np.eye(3, dtype=np.float32), 4 * ones, ones)
+    unlike = np.float32([8, -2])
+    sums, going_on = summed_odds(suspects, np.arange(2), 9 * ones[:2], lambda at, _: unlike[at])
+    assert (sums.tolist(), going_on.rows.tolist()) == ([3, 4], [1, 2])
