@@ -2,7 +2,7 @@
 
 Each view gives the log odds that a row is not its instance's own. Page's CUSUM adds them up. While
 the sum is above 0 the instance is a suspect, with a second row made of those views alone. When the
-sum passes the alarm, that row takes over from the first.
+sum passes the alarm, that row replaces the first.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,9 +21,6 @@ ALARM = 5.5
 """Well over that, so that a clear change takes two views and one odd reading moves nobody."""
 SUSPICION = 0.2
 """Lower sums are dropped, which spares a second row for every instance that is a little odd."""
-KEPT_PAST = 1.0
-"""After a change, the past still counts as this many views: half of the two that confirm a clear
-one, but enough to soften a false alarm."""
 LEAST_PAST = 3.0
 """An instance is watched once its evidence is this many times a view's: before, it is still
 settling."""
@@ -44,7 +41,8 @@ def summed_odds(
 
     A suspect's row may be anyone's or, as likely, follow from its second row. `rival` gives the log
     odds of being anyone's that some of the rows have against such second rows. If those outweigh
-    the sum so far, a change more likely begins with this view, and the suspicion starts anew.
+    a sum that is still faint, a change more likely begins with this view, and the sum starts anew.
+    A firm one goes on, as no second row can predict a state that the stream has never seen.
     """
     total = np.minimum(odds, MOST_ODDS)
     if suspects is not None:
@@ -52,7 +50,7 @@ def summed_odds(
         rows = np.flatnonzero(found)
         so_far, unlike = suspects.odds[at[rows]], rival(rows, suspects.factor[at[rows]])
         either = np.logaddexp(odds[rows], odds[rows] - unlike) - np.float32(np.log(2))
-        anew = unlike > so_far
+        anew = (so_far < MOST_ODDS) & (so_far < unlike)
         total[rows] = np.where(anew, total[rows], so_far + np.minimum(either, MOST_ODDS))
         going_on = np.ones(len(suspects.rows), bool)
         going_on[at[rows[anew]]] = False
@@ -85,18 +83,6 @@ def follow(
         chosen(everyone, order[(odds[order] >= ALARM) == a]) for a in (False, True)
     )
     return waiting if len(waiting.rows) else None, confirmed
-
-
-def restarted(changed: Suspects, before: Side, weights: Floats) -> Side:
-    """The rows of instances whose change is confirmed: their second rows, and a little of the old.
-
-    `weights` are those of their rows in the confirming view. An outlier was held back and has none,
-    so a change beyond doubt keeps nothing.
-    """
-    kept = np.float32(KEPT_PAST) * weights
-    evidence = changed.evidence + kept
-    second = changed.factor[:]
-    return Side(second + (kept / evidence)[:, None] * (before.factor - second), evidence)
 
 
 def chosen(suspects: Suspects, which: Ints | Mask) -> Suspects:

@@ -15,7 +15,6 @@ from mvstream.imsc.change import (
     collected,
     follow,
     is_watched,
-    restarted,
     summed_odds,
 )
 from mvstream.imsc.fusion import Fusion, Side, fit_fusion, nothing, rows_of, shared_rows
@@ -82,7 +81,8 @@ def fit_step(
     watched = evenly(watched, EXPECTATION_ROWS)
     directions = PREDICTORS_PER_CLUSTER * clusters + SPARE_PREDICTORS
     expectation = fit_expectation(past.factor[watched, :directions], reading.scores[watched])
-    view, _, _ = _judged(expectation, past, reading, weight)
+    # Rows that will be held back shape the axes too, or a second row could show no new state.
+    view = Side(reading.h, reading.measured * np.float32(weight))
 
     living, gone = (rows[kernel.evidence[rows] > 0] for rows in absent)
     others = np.append(living, evenly(gone, int(GONE_SHARE * (len(view.evidence) + len(living)))))
@@ -158,8 +158,7 @@ def _fused(
     rows, waiting = Side(fusion.apply(past, view), past.evidence + view.evidence), None
     if before or len(odd):
         waiting, changed = follow(before, measured, at[odd], rival, odds[odd], fusion)
-        anew = restarted(changed, rows[changed.rows], view.evidence[changed.rows])
-        rows.factor[changed.rows], rows.evidence[changed.rows] = anew.factor, anew.evidence
+        rows.factor[changed.rows], rows.evidence[changed.rows] = changed.factor[:], changed.evidence
     return _Fused(rows, measured, blank, scores, waiting)
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mvstream.errors import BadInputError
-from mvstream.imsc.change import restarted, summed_odds
+from mvstream import IMSC
+from mvstream.errors import AlertWarning, BadInputError
+from mvstream.imsc.change import summed_odds
 from mvstream.imsc.engine import absorb, cluster
-from mvstream.imsc.fusion import Side
 from mvstream.imsc.settings import Settings
 from mvstream.imsc.state import ClusterEvent, State, Suspects
 from mvstream.numerics.scores import scores
@@ -240,17 +240,26 @@ def test_a_wild_cell_is_flagged_in_the_first_view(make):
     assert np.flatnonzero(state.outlier_score > 1).tolist() == [0, 1, 2]
 
 
-def test_a_confirmed_change_keeps_a_little_of_the_past_unless_its_last_row_was_held():
-    second, two = np.tile(np.float32([1, 0]), (2, 1)), np.full(2, 2, np.float32)
-    changed = Suspects(np.arange(2), second, two, 3 * two)
-    rows = restarted(changed, Side(1 - second, 10 * two), np.float32([1, 0]))
-    np.testing.assert_allclose(rows.factor, [[2 / 3, 1 / 3], [1, 0]], atol=1e-6)
-    assert rows.evidence.tolist() == [3, 2]
-
-
 def test_a_faint_suspicion_starts_anew_at_a_row_that_is_unlike_its_second_row():
     ones = np.ones(3, np.float32)
     suspects = Suspects(np.arange(3), np.eye(3, dtype=np.float32), 4 * ones, ones)
     unlike = np.float32([8, -2])
     sums, going_on = summed_odds(suspects, np.arange(2), 9 * ones[:2], lambda at, _: unlike[at])
     assert (sums.tolist(), going_on.rows.tolist()) == ([3, 4], [1, 2])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_instances_of_every_kind_that_go_to_one_far_state_become_a_cluster(seed):
+    rng, kinds = np.random.default_rng(seed), np.arange(1000) % 5
+    centres = 14 * np.eye(6, 12)
+    offsets = rng.normal(size=(1000, 12))
+
+    def view():
+        return centres[kinds] + offsets + rng.normal(size=offsets.shape)
+
+    model = IMSC("auto").fit([view() for _ in range(8)])
+    kinds[:80] = 5
+    with pytest.warns(AlertWarning, match="is new"):
+        for _ in range(3):
+            model.partial_fit(view())
+    assert scores(model.labels_, kinds).acc == 1
