@@ -16,9 +16,9 @@ from mvstream.imsc.population import admit, after_view, faded
 from mvstream.imsc.published import alternate
 from mvstream.imsc.state import FIRM, BaseKernel, Intake, State
 from mvstream.imsc.step import Glimpse, Passed, apply_step, fit_step
-from mvstream.imsc.twins import with_twins
+from mvstream.imsc.twins import Separation, has_lost_all, separation_in, with_twins
 from mvstream.limits import LEAST_WEIGHT, MOST_WEIGHT
-from mvstream.numerics.blocks import Ints, sample_indices
+from mvstream.numerics.blocks import Floats, Ints, sample_indices
 from mvstream.numerics.instances import locate
 from mvstream.numerics.stopwatch import Stopwatch
 from mvstream.numerics.vectors import places_of
@@ -85,11 +85,10 @@ def _take_in(
     counted = [
         test.alignment for test, kernel in zip(tests, compared, strict=True) if kernel.active
     ]
-    partners = [at for at, test in enumerate(tests) if test.related]
-    if tests and tests[0].deviations is None and not partners:  # too few rows to tell, so trusted
-        partners = [0]
+    scores = glimpse.reading.scores[glimpse.reading.measured]
+    seen = None if published else separation_in(state, glimpse)
+    partners = _partners(state, tests, seen, scores, rng)
     if not state.structured and settings.clusters is None:
-        scores = glimpse.reading.scores[glimpse.reading.measured]
         state = replace(
             state, structured=any(t.related for t in tests) or not is_noise(scores, rng)
         )
@@ -106,8 +105,8 @@ def _take_in(
     else:
         at = partners[0] if partners else len(kernels)
         past = kernels[at] if partners else _empty_kernel(state)
-        if at == 0 and past.active:
-            state, past = with_twins(state, past, glimpse)
+        if seen and at == 0 and past.active:
+            state, past = with_twins(state, past, seen)
         passed = fused_with(past)
         routine = len(partners) == 1 and past.active and past.firmness >= FIRM
         gained = fuse([passed.kernel, *(kernels[other] for other in partners[1:])], rank, rng)
@@ -162,6 +161,29 @@ def _tests(
         common = common[sample_indices(len(common), AGREEMENT_ROWS, rng)]
         tests.append(agreement(rows_of(kernel, glimpse.instances[common]).factor, h[common]))
     return tests
+
+
+def _partners(
+    state: State,
+    tests: Sequence[Agreement],
+    seen: Separation | None,
+    scores: Floats,
+    rng: np.random.Generator,
+) -> list[int]:
+    """The places of the kernels that a view joins, and so unites.
+
+    Instances may keep traits of their own through a regrouping, by which a view agrees with both
+    groupings. So it joins the leading kernel only if it shows some of the clusters in force, or no
+    others; and then it joins no past grouping.
+    """
+    related = [at for at, test in enumerate(tests) if test.related]
+    if tests and tests[0].deviations is None and not related:  # too few rows to tell, so trusted
+        return [0]
+    if seen is None or related[:1] != [0]:
+        return related
+    if has_lost_all(state, seen) and not is_noise(scores, rng):
+        return related[1:]
+    return [at for at in related if not at or state.kernels[at].labels is None]
 
 
 def _absent(

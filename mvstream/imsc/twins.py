@@ -1,4 +1,4 @@
-"""Notice that two clusters have become one.
+"""Notice that two clusters have become one, or that all have dissolved.
 
 No instance looks changed when its whole cluster moves with it, and the past would keep the two
 apart for ever. So each view is asked whether it still tells them apart.
@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mvstream.frozen import frozen
 from mvstream.imsc.state import BaseKernel, State
 from mvstream.imsc.step import Glimpse
 from mvstream.numerics.blocks import Floats, Ints, Mask, squared_norms
@@ -29,28 +30,61 @@ RIDGE = 1e-3
 """Added to every variance, as a share of the mean one."""
 
 
-def with_twins(state: State, kernel: BaseKernel, glimpse: Glimpse) -> tuple[State, BaseKernel]:
-    """The state with this view's evidence of merging, and the kernel without a merged one's
-    past."""
-    clustering = state.clustering
-    if clustering is None:
-        return state, kernel
+@frozen(eq=False)
+class Separation:
+    """How far apart one view shows the clusters in force."""
+
+    sizes: Ints
+    """By cluster number, the members in the view's sample."""
+    numbers: Ints
+    """The clusters that are compared."""
+    gaps: Floats
+    """Their `separations`."""
+
+
+def separation_in(state: State, glimpse: Glimpse) -> Separation | None:
+    """None unless the view's sample has enough members of two clusters."""
+    if (clustering := state.clustering) is None:
+        return None
     roster = clustering.roster
     known = glimpse.reading.measured & (glimpse.instances < len(clustering.labels))
     labels = clustering.labels[glimpse.instances[known]]
     sizes = np.bincount(labels, minlength=len(roster.alive))
     numbers = np.flatnonzero((sizes >= FEWEST_MEMBERS) & (roster.alike < MERGING_VIEWS))
     if len(numbers) < 2:
-        return state, kernel
+        return None
     counted = np.isin(labels, numbers, kind="table")
-    gaps = separations(
-        glimpse.reading.scores[known][counted], np.searchsorted(numbers, labels[counted])
-    )
+    scores = glimpse.reading.scores[known][counted]
+    gaps = separations(scores, np.searchsorted(numbers, labels[counted]))
+    return Separation(sizes, numbers, gaps)
+
+
+def has_lost_all(state: State, seen: Separation) -> bool:
+    """Whether the view has mixed up all the clusters, which every earlier view told apart.
+
+    Two clusters alone may have merged, so it takes three.
+    """
+    assert state.clustering is not None
+    pairs = seen.gaps[np.isfinite(seen.gaps)]
+    limit = _limits(state.clustering.roster.apart[seen.numbers]).min()
+    known = state.kernels[0].views >= LEAST_VIEWS
+    return known and len(seen.numbers) > 2 and bool(np.mean(pairs) < limit)
+
+
+def _limits(apart: Floats) -> Floats:
+    """The gap under which a cluster is indistinct, given the least that it has shown so far."""
+    return np.fmin(INDISTINCT, SUDDEN * np.nan_to_num(apart))
+
+
+def with_twins(state: State, kernel: BaseKernel, seen: Separation) -> tuple[State, BaseKernel]:
+    """The state with this view's evidence of merging, and the kernel without a merged one's
+    past."""
+    clustering = state.clustering
+    assert clustering is not None
+    roster, sizes, numbers, gaps = clustering.roster, seen.sizes, seen.numbers, seen.gaps
     nearest, gap = numbers[gaps.argmin(axis=1)], gaps.min(axis=1)
     apart, twin, alike = roster.apart.copy(), roster.twin.copy(), roster.alike.copy()
-    indistinct = (gap < np.fmin(INDISTINCT, SUDDEN * np.nan_to_num(apart[numbers]))) & (
-        kernel.views >= LEAST_VIEWS
-    )
+    indistinct = (gap < _limits(apart[numbers])) & (kernel.views >= LEAST_VIEWS)
     alike[numbers] = indistinct * (1 + alike[numbers] * (twin[numbers] == nearest))
     apart[numbers] = np.where(indistinct, apart[numbers], np.fmin(apart[numbers], gap))
     twin[numbers] = nearest

@@ -263,3 +263,20 @@ def test_instances_of_every_kind_that_go_to_one_far_state_become_a_cluster(seed)
         for _ in range(3):
             model.partial_fit(view())
     assert scores(model.labels_, kinds).acc == 1
+
+
+@SEEDS
+def test_a_regrouping_is_followed_although_each_instance_keeps_its_own_offsets(seed):
+    rng, first = np.random.default_rng(seed), np.arange(400) % 4
+    offsets, model = rng.normal(size=(400, 20)), IMSC(4)
+
+    def run(kinds, views):
+        for _ in range(views):
+            model.partial_fit(8 * np.eye(4, 20)[kinds] + offsets + rng.normal(size=offsets.shape))
+        return model.labels_
+
+    before, second = run(first, 10), rng.permutation(first)
+    with pytest.warns(UserWarning):
+        assert scores(run(second, 3), second).acc == 1
+        assert scores(run(second, 3), second).acc == 1
+        assert np.array_equal(run(first, 3), before)
