@@ -27,15 +27,16 @@ def load(folder: Path, name: str) -> tuple[list[Array], Array]:
         return views, np.unique(file["labels"][:], return_inverse=True)[1]
 
 
-def fashion() -> tuple[list[Array], Array]:
-    """The 70,000 images, each cut into 7 strips of 4 pixel rows."""
+def fashion(by_columns: bool = False) -> tuple[list[Array], Array]:
+    """The 70,000 images, each cut into 7 strips of 4 pixel rows, or columns."""
 
     def read(kind: str, offset: int) -> Array:
         files = (FASHION / f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k"))
         parts = [np.frombuffer(gzip.decompress(f.read_bytes()), "u1", offset=offset) for f in files]
         return np.concatenate(parts)
 
-    strips = np.split(read("images-idx3", 16).reshape(-1, 784), 7, axis=1)
+    images = read("images-idx3", 16).reshape(-1, 28, 28)
+    strips = np.split((images.mT if by_columns else images).reshape(-1, 784), 7, axis=1)
     return [strip.copy() for strip in strips], read("labels-idx1", 8)
 
 

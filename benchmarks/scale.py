@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from benchmarks import data, large
-from benchmarks.process import our_scores, start, update
+from benchmarks.process import MVSTREAM, Cost, measure, our_scores, start, update
 from benchmarks.tables import markdown
 from mvstream.factor.fit import WIDE
 from mvstream.factor.kernels import LANDMARKS
@@ -31,6 +31,7 @@ def tables(_folder: Path) -> str:
         [
             markdown(header, [_shape(*shape) for shape in SHAPES]),
             markdown(("case", "cost", "checkpoint"), [*_long_stream(), *_missing_rows(), _huge()]),
+            markdown(("case", "cost", "ACC"), [_further_views(), _most_clusters()]),
             large.tables(),
         ]
     )
@@ -86,6 +87,22 @@ def _long_stream() -> Iterator[list[object]]:
     for number in (5, 20, 200, 500):
         start(files[: number - 1], 10)
         yield [f"5,000 × 16, view {number}", update(files[number - 1], runs=7), _size()]
+
+
+def _further_views() -> list[object]:
+    truth = data.classes(2000, 10)
+    files = data.save_views(data.gaussian_view(truth, 64, seed) for seed in range(51))
+    start(files[:10], 10)
+    one, all_of_them = update(files[10], runs=5), update(*files[10:])
+    each = Cost((all_of_them.seconds - one.seconds) / 40, all_of_them.megabytes)
+    return ["each of 40 further views of 2,000 × 64 in one `update`", each, our_scores(truth).acc]
+
+
+def _most_clusters() -> list[object]:
+    truth = np.arange(10_000) % 2000
+    files = data.save_views([data.gaussian_view(truth, 64, 0, 1.0)])
+    cost = measure(MVSTREAM, "init", "model.h5", *files, "-k", 2000, "--force")
+    return ["`init` of 10,000 × 64 with `-k 2000`", cost, our_scores(truth).acc]
 
 
 def _missing_rows() -> Iterator[list[object]]:

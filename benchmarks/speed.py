@@ -7,23 +7,21 @@ from benchmarks import data
 from benchmarks.process import our_scores, peer, start, update
 from benchmarks.tables import markdown
 
+FAISS_AMG = "faiss_amg", "PCA to 50, FAISS inverted file, scikit-learn with AMG", 5
 PEERS = {
     "digits, sixth view": [
         ("spectral", "scikit-learn `SpectralClustering`, 10 neighbours", 9),
         ("coregularised", "mvlearn co-regularised spectral", 3),
     ],
-    "Fashion-MNIST, seventh view": [
-        ("faiss_amg", "PCA to 50, FAISS inverted file, scikit-learn with AMG", 5),
-        ("amg", "scikit-learn alone, with AMG", 1),
-    ],
+    "Fashion-MNIST by rows, seventh view": [FAISS_AMG, ("amg", "scikit-learn alone, with AMG", 1)],
+    "Fashion-MNIST by columns, seventh view": [FAISS_AMG],
 }
 
 
 def tables(folder: Path) -> str:
     rows = []
-    for work, (views, truth) in zip(
-        PEERS, (data.load(folder, "digits"), data.fashion()), strict=True
-    ):
+    sets = data.load(folder, "digits"), data.fashion(), data.fashion(by_columns=True)
+    for work, (views, truth) in zip(PEERS, sets, strict=True):
         files = data.save_views(views)
         start(files[:-1], 10)
         ours, quality = update(files[-1], runs=9), our_scores(truth)
