@@ -17,7 +17,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 
-from benchmarks.data import Array, load, names
+from benchmarks.data import Array, load, references
 from benchmarks.tables import markdown
 from mvstream import IMSC
 from mvstream.numerics.scores import contingency
@@ -44,13 +44,14 @@ class Figures:
     """For rows with a spike in one column."""
 
 
-def tables(data: Path, sets: list[str] | None = None) -> str:
-    """A row for each set, and one for all."""
+def tables(data: Path) -> str:
+    """A row for each `develop` set. The `check` sets appear only together."""
     warnings.simplefilter("ignore", UserWarning)
-    found = {name: _measure(*load(data, name)) for name in sets or names(data)}
-    views, alerts, *scores = zip(*(vars(each).values() for each in found.values()), strict=True)
-    totals = tuple(sum(each, Counter()) for each in zip(*alerts, strict=True))
-    found["all"] = Figures(sum(views), totals, *(float(np.nanmean(each)) for each in scores))
+    uses = {name: reference["use"] for name, reference in references(data).items()}
+    measured = {name: _measure(*load(data, name)) for name in uses}
+    found = {name: figures for name, figures in measured.items() if uses[name] == "develop"}
+    for use in "develop", "check":
+        found[f"**{use}**"] = _together([measured[name] for name in uses if uses[name] == use])
     header = (
         "set",
         "views",
@@ -67,6 +68,13 @@ def tables(data: Path, sets: list[str] | None = None) -> str:
         for k, f in found.items()
     ]
     return markdown(header, rows)
+
+
+def _together(sets: list[Figures]) -> Figures:
+    """The sums of the counts, and the means of the scores."""
+    views, alerts, *scores = zip(*(vars(each).values() for each in sets), strict=True)
+    totals = tuple(sum(each, Counter()) for each in zip(*alerts, strict=True))
+    return Figures(sum(views), totals, *(float(np.nanmean(each)) for each in scores))
 
 
 def _measure(views: list[Array], truth: Array) -> Figures:
