@@ -6,6 +6,9 @@ from typing import Any, Literal, get_args, get_origin
 
 from mvstream.errors import SettingsError
 
+Values = Literal["auto", "plain", "counts", "sparse", "links"]
+"""The choices of the setting `values`, which both methods have."""
+
 
 def bounded(default: Any, low: float, high: float = math.inf) -> Any:
     """A numeric field that lies in [low, high]."""

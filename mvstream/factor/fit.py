@@ -20,8 +20,8 @@ from mvstream.factor.scaled import as_array
 from mvstream.factor.sparse import SparseScaling, fit_sparse, is_mostly_zero
 from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints, Mask, evenly
+from mvstream.validation import Values
 
-Values = Literal["auto", "plain", "counts", "sparse", "links"]
 Kernel = Literal["prepared", "fourier", "linear"]
 
 KERNEL_ROWS = 4096

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from mvstream.factor.dense import DenseScaling
-from mvstream.factor.fit import Kernel, Reading, Values, ViewMap, fit_map, fit_scaling, joined
+from mvstream.factor.fit import Kernel, Reading, ViewMap, fit_map, fit_scaling, joined
 from mvstream.factor.links import as_neighbourhoods, links_of
 from mvstream.factor.sample import Sample, draw_sample
 from mvstream.factor.sparse import SparseScaling, as_csr, is_mostly_zero
@@ -16,6 +16,7 @@ from mvstream.numerics import tall
 from mvstream.numerics.blocks import Ints, Mask, map_blocks, row_blocks
 from mvstream.numerics.rows import arranged, row_width
 from mvstream.numerics.vectors import ENTRY_WIDTH, is_rising
+from mvstream.validation import Values
 from mvstream.view import View
 
 TURNED_DOWN = 0.5

@@ -212,11 +212,9 @@ def _without_cliques(nodes: Nodes, labels: Ints, pieces: Ints) -> Ints:
 
 
 def _is_clique(graph: Graph, members: Mask) -> bool:
-    """Whether these nodes are near-copies: far closer to their mean than neighbours usually are."""
+    """Whether these nodes are near-copies: far nearer their centre than neighbours usually are."""
     x, edges = graph.points, graph.edges
     some = spaced(len(edges.p), MEASURED_EDGES)
     usual = np.median(squared_norms(x[edges.p[some]] - x[edges.q[some]]))
-    return bool(
-        np.median(squared_norms(x[members] - np.median(x[members], axis=0)))
-        <= LEAST_SCALE**2 * usual
-    )
+    spread = np.median(squared_norms(x[members] - np.median(x[members], axis=0)))
+    return bool(spread <= LEAST_SCALE**2 * usual)

@@ -5,7 +5,7 @@ from typing import Literal
 from mvstream.errors import SettingsError
 from mvstream.frozen import frozen
 from mvstream.limits import MAX_CLUSTERS, rank_for
-from mvstream.validation import bounded, validate
+from mvstream.validation import Values, bounded, validate
 
 
 @frozen()
@@ -19,7 +19,7 @@ class Settings:
     seed: int = bounded(0, 0, 2**63 - 1)
     half_life: float | None = bounded(None, 0.1)
     retire_after: int | None = bounded(None, 1)
-    values: Literal["auto", "plain", "counts", "sparse", "links"] = "auto"
+    values: Values = "auto"
     kernel: Literal["prepared", "fourier"] = "prepared"
     rank: int | None = bounded(None, 2, 4 * MAX_CLUSTERS)
     fusion: Literal["agreement", "alternating"] = "agreement"

@@ -4,7 +4,7 @@ from typing import Literal
 
 from mvstream.frozen import frozen
 from mvstream.limits import MAX_CLUSTERS, MAX_ROWS
-from mvstream.validation import bounded, validate
+from mvstream.validation import Values, bounded, validate
 
 FEWEST_NEIGHBOURS, MOST_NEIGHBOURS, EDGES = 10, 25, 600_000
 """The neighbours of each row fall from the most to the fewest as the edges pass that number."""
@@ -18,7 +18,7 @@ class Settings:
 
     clusters: int | None = bounded(None, 2, MAX_CLUSTERS)
     seed: int = bounded(0, 0, 2**63 - 1)
-    values: Literal["auto", "plain", "counts", "sparse", "links"] = "auto"
+    values: Values = "auto"
     kernel: Literal["prepared", "linear"] = "prepared"
     rank: int = bounded(64, 2, 4 * MAX_CLUSTERS)
     basis: int = bounded(16, 2, 4 * MAX_CLUSTERS)
