@@ -14,7 +14,10 @@ from mvstream.errors import DamagedCheckpointError
 from mvstream.graph.candidate import Candidate
 from mvstream.imsc.state import Suspects
 from mvstream.store import checkpoint, container
+from mvstream.store.tree import write_groups
 from tests.cli.support import ROOT, error_line, history, lines, matrix, taken
+
+GROUPS = {f"g{i}": {} for i in range(200)}
 
 
 def test_a_checkpoint_is_read_back_as_it_was_written(stream):
@@ -26,10 +29,12 @@ def test_a_checkpoint_is_read_back_as_it_was_written(stream):
 
 def test_arrays_land_where_hdf5_looks_for_them(tmp_path):
     rng = np.random.default_rng(0)
-    arrays = {f"a{i}": rng.normal(size=(rng.integers(4) * 99, 3)) for i in range(200)}
+    arrays = {f"g{i}/a": rng.normal(size=(rng.integers(4) * 99, 3)) for i in range(200)}
     arrays |= {"large": rng.random((2_500_000, 2), np.float32), "turned": matrix(0).T}
     with (tmp_path / "f").open("wb") as file:
-        container.write(file, b"title", arrays, lambda root: root.attrs.update(note="é" * 50_000))
+        container.write(
+            file, b"title", arrays, lambda root: write_groups(root, GROUPS | {"note": "é" * 50_000})
+        )
     assert (tmp_path / "f").read_bytes()[:512] == b"title".ljust(512, b"\0")
     with h5py.File(tmp_path / "f") as root:
         assert root.attrs["note"] == "é" * 50_000
@@ -38,10 +43,10 @@ def test_arrays_land_where_hdf5_looks_for_them(tmp_path):
 
 
 def test_writing_copies_no_array_however_many_there_are(tmp_path):
-    arrays = {"large": np.ones(4_000_000)} | {f"a{i}": np.ones(3) for i in range(200)}
+    arrays = {"large": np.ones(4_000_000)} | {f"g{i}/a": np.ones(3) for i in range(200)}
     tracemalloc.start()
     with (tmp_path / "f").open("wb") as file:
-        container.write(file, b"title", arrays, lambda root: None)
+        container.write(file, b"title", arrays, lambda root: write_groups(root, GROUPS))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < arrays["large"].nbytes / 4
