@@ -1,7 +1,7 @@
 """Dataclasses as trees of named values, by a declared layout, and such trees as HDF5 groups.
 
 A checkpoint has some hundreds of small members, so they are read and written through h5py's
-low-level interface, which takes a third of the time.
+low-level interface, which saves about a third of the time of a small load or save.
 """
 
 from collections.abc import Callable, Collection, Mapping
