@@ -116,19 +116,17 @@ def guides(memory: Memory, view: View) -> View | None:
     if not columns.names:
         rows = gather(view.matrix, spaced(view.matrix.shape[0], COMPARED_ROWS))
         recurring = (each for each in of_width(memory, columns) if len(each.row_counts) > 1)
-        feed = next(
-            (
-                f
-                for f in recurring
-                if _same_levels(_standardiser(f.sample.first_rows(COMPARED_ROWS))(rows))
-            ),
-            None,
-        )
+        feed = next((each for each in recurring if _lie_at_levels_of(each, rows)), None)
     if not feed or not feed.trusted:
         return None
     sample = feed.sample
     matrix = stored_as(view.matrix, with_columns(sample.rows, sources(columns, sample.columns)))
     return replace(view, name=feed.name, matrix=matrix, ids=sample.ids, notes=())
+
+
+def _lie_at_levels_of(feed: Feed, rows: Rows) -> bool:
+    standardised = _standardiser(feed.sample.first_rows(COMPARED_ROWS))
+    return _same_levels(standardised(rows))
 
 
 def _standardiser(model: Rows) -> Callable[[Rows], Floats]:

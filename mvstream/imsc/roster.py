@@ -12,7 +12,7 @@ from mvstream.imsc.numbering import overlaps
 from mvstream.imsc.state import ClusterEvent, Roster, State, new_roster
 from mvstream.numerics.blocks import Floats, Ints, Mask, evenly
 from mvstream.numerics.kmeans import group_means
-from mvstream.numerics.neighbours import nearest
+from mvstream.numerics.neighbours import nearest, rows_by_cell
 from mvstream.numerics.tall import padded
 from mvstream.numerics.vectors import tally
 
@@ -74,7 +74,7 @@ def find_seams(nodes: Nodes, labels: Ints, pieces: Ints, fresh: Mask) -> Seams:
     distance, width = np.zeros((2, count), np.float32)
     of_rows = split[nodes.node]
     sizes = np.bincount(of_rows, minlength=2 * count)
-    parts = np.split(nodes.x[np.argsort(of_rows, kind="stable")], np.cumsum(sizes)[:-1])
+    parts = [nodes.x[rows] for rows in rows_by_cell(of_rows, 2 * count)]
     for label, (major, minor) in enumerate(zip(parts[::2], parts[1::2], strict=True)):
         if min(len(major), len(minor)) >= SMALLEST_GROUP:
             halved = examine_split(major, minor)

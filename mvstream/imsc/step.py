@@ -9,14 +9,7 @@ from mvstream.factor.fit import Reading
 from mvstream.factor.intake import Reader
 from mvstream.factor.outliers import EXPECTATION_ROWS, Expectation, fit_expectation
 from mvstream.frozen import frozen
-from mvstream.imsc.change import (
-    MOST_ODDS,
-    by_block,
-    collected,
-    follow,
-    is_watched,
-    summed_odds,
-)
+from mvstream.imsc.change import MOST_ODDS, by_block, collected, follow, is_watched, summed_odds
 from mvstream.imsc.fusion import Fusion, Side, fit_fusion, nothing, rows_of, shared_rows
 from mvstream.imsc.state import BaseKernel, Suspects
 from mvstream.numerics import tall
