@@ -4,6 +4,7 @@ import numpy as np
 
 from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, inner, squared_norms, unit_rows
+from mvstream.numerics.lowrank import NEGLIGIBLE
 
 DIRECTIONS = 128
 """The leading directions that are compared. Later ones hardly change the alignment."""
@@ -48,6 +49,18 @@ def agreement(first: Floats, second: Floats) -> Agreement:
     skew = min(8 * cubes / (n * deviation) ** 3, 8**0.5)
     z = 6 / skew * (np.cbrt(1 + skew / 2 * excess / deviation) - 1) + skew / 6
     return Agreement(float(np.clip(excess / scale, -1, 1)), float(z) if n >= FEWEST else None)
+
+
+def repetition(past: Floats, view: Floats) -> float:
+    """The alignment of the past's kernel with the part of a view's that the past predicts.
+
+    The view's noise is not in that part. So this is near 1 if the view sets instances apart as the
+    past did, and lower if it tells some apart better, and some worse.
+    """
+    past = past - past.mean(axis=0)
+    gram, cross = inner(past, past), inner(past, view)
+    predicted = cross.T @ np.linalg.lstsq(gram, cross, NEGLIGIBLE)[0]
+    return float(np.sum(cross**2) / (np.linalg.norm(gram) * np.linalg.norm(predicted) + 1e-30))
 
 
 def _centred(h: Floats) -> Floats:

@@ -24,6 +24,21 @@ SUSPICION = 0.2
 LEAST_PAST = 3.0
 """An instance is watched once its evidence is this many times a view's: before, it is still
 settling."""
+REPEAT, OTHER_ASPECT = 0.9, 0.8
+"""A view's `repetition` is above the first if it measures the same again, however noisily, and
+mostly below the second if it is another season or another assay."""
+ALLOWANCE = 3.0
+"""Taken off the log odds in a view of another aspect. There, a few rows in a hundred look like
+another instance's just because the past could not know that side of them."""
+LONG_PAST = 12.0
+"""With fewer views the allowance is larger in proportion. A short past has seen few aspects, and
+little is gained by dropping it, as later views soon outweigh it."""
+
+
+def allowance(repetition: float, past: Side, weight: float) -> Floats:
+    """What the CUSUM takes off each instance's log odds, in a view with this `repetition`."""
+    full = float(np.interp(repetition, [OTHER_ASPECT, REPEAT], [ALLOWANCE, 0]))
+    return full * LONG_PAST / np.clip(past.evidence / np.float32(weight), LEAST_PAST, LONG_PAST)
 
 
 def is_watched(past: Side, weight: float) -> Mask:

@@ -9,7 +9,16 @@ from mvstream.factor.fit import Reading
 from mvstream.factor.intake import Reader
 from mvstream.factor.outliers import EXPECTATION_ROWS, Expectation, fit_expectation
 from mvstream.frozen import frozen
-from mvstream.imsc.change import MOST_ODDS, by_block, collected, follow, is_watched, summed_odds
+from mvstream.imsc.agreement import repetition
+from mvstream.imsc.change import (
+    MOST_ODDS,
+    allowance,
+    by_block,
+    collected,
+    follow,
+    is_watched,
+    summed_odds,
+)
 from mvstream.imsc.fusion import Fusion, Side, fit_fusion, nothing, rows_of, shared_rows
 from mvstream.imsc.state import BaseKernel, Suspects
 from mvstream.numerics import tall
@@ -38,6 +47,8 @@ class Step:
     """All that is global in a step."""
 
     expectation: Expectation | None
+    repetition: float
+    """How far the view measures what the past did, up to 1."""
     fusion: Fusion
     weight: float
 
@@ -73,7 +84,9 @@ def fit_step(
     watched = np.flatnonzero(reading.measured & is_watched(past, weight))
     watched = evenly(watched, EXPECTATION_ROWS)
     directions = PREDICTORS_PER_CLUSTER * clusters + SPARE_PREDICTORS
-    expectation = fit_expectation(past.factor[watched, :directions], reading.scores[watched])
+    leading = past.factor[watched, :directions]
+    expectation = fit_expectation(leading, reading.scores[watched])
+    repeats = repetition(leading, reading.h[watched]) if expectation else 1.0
     # Rows that will be held back shape the axes too, or a second row could show no new state.
     view = Side(reading.h, reading.measured * np.float32(weight))
 
@@ -84,7 +97,7 @@ def fit_step(
         np.pad(view.factor, ((0, len(others)), (0, 0))), np.pad(view.evidence, (0, len(others)))
     )
     fusion = fit_fusion(first, second, rank, weight / (kernel.mass + weight))
-    return Step(expectation, fusion, weight)
+    return Step(expectation, repeats, fusion, weight)
 
 
 def apply_step(
@@ -138,7 +151,7 @@ def _fused(
     view, rival, odd, odds = nothing(0, width), nothing(0, width), at, scores[:0]
     if reading:
         theirs = past if len(at) == count else past[at]
-        view, scores[at], odds = _judged(step.expectation, theirs, reading, step.weight)
+        view, scores[at], odds = _judged(step, theirs, reading)
         measured[at], blank[at] = reading.measured, reading.blank
         against = partial(_odds, step.expectation, reading.scores)
         sums, before = summed_odds(before, at, odds, against)
@@ -160,20 +173,20 @@ def _odds(expectation: Expectation | None, scores: Floats, rows: Ints, factor: F
     return expectation.judge(factor, scores[rows])[1] if expectation else np.zeros(len(rows))
 
 
-def _judged(
-    expectation: Expectation | None, past: Side, reading: Reading, weight: float
-) -> tuple[Side, Floats, Floats]:
+def _judged(step: Step, past: Side, reading: Reading) -> tuple[Side, Floats, Floats]:
     """The rows as they count, their outlier scores, and the log odds that they are another's.
 
     An outlier that is plainly not its instance's is held back. Fused, it would set the instance
     apart after one odd reading, and leave a trace by which a real change is explained away.
     """
-    evidence = reading.measured * np.float32(weight)
+    evidence = reading.measured * np.float32(step.weight)
     alone = np.maximum(reading.isolation, reading.size)
-    if expectation is None:
+    if step.expectation is None:
         return Side(reading.h, evidence), alone, np.zeros(len(evidence), np.float32)
-    watched = reading.measured & is_watched(past, weight)
-    surprise, odds = (v * watched for v in expectation.judge(past.factor, reading.scores))
+    watched = reading.measured & is_watched(past, step.weight)
+    surprise, odds = step.expectation.judge(past.factor, reading.scores)
+    odds = (odds - allowance(step.repetition, past, step.weight)) * watched
+    surprise = surprise * watched
     held = (odds >= MOST_ODDS) & (surprise > 1)
     h = reading.h * ~held[:, None] if held.any() else reading.h
     return Side(h, evidence * ~held), np.maximum(surprise, alone), odds

@@ -280,3 +280,33 @@ def test_a_regrouping_is_followed_although_each_instance_keeps_its_own_offsets(s
         assert scores(run(second, 3), second).acc == 1
         assert scores(run(second, 3), second).acc == 1
         assert np.array_equal(run(first, 3), before)
+
+
+def aspects(rng, truth, own, views):
+    """Each view shows two of eight traits. An instance's own departure from its kind lasts."""
+    traits = (2 * rng.normal(size=(truth.max() + 1, 8)))[truth] + own
+    for view in range(views):
+        seen = traits[:, [view % 8, (view + 1) % 8]]
+        yield View("aspect", seen + 0.3 * rng.normal(size=seen.shape))
+
+
+@SEEDS
+def test_views_of_different_aspects_cost_hardly_an_instance_its_past(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(600) % 6
+    state = State(Settings(clusters=6))
+    for view in aspects(rng, truth, 0.7 * rng.standard_t(3, (600, 8)), views=8):
+        state, _ = absorb(state, view)
+    [kernel] = state.kernels
+    assert np.mean(kernel.evidence < 8) < 0.005
+
+
+@SEEDS
+def test_a_plain_change_is_followed_in_views_of_different_aspects(seed):
+    rng = np.random.default_rng(seed)
+    kinds, means = np.arange(600) % 6, 3 * rng.normal(size=(6, 40))
+    state = State(Settings(clusters=6))
+    for view in range(22):
+        kinds[:30] = (kinds[:30] + (view == 16)) % 6
+        seen = means[kinds][:, rng.choice(40, 2, replace=False)]
+        state, _ = absorb(state, View("aspect", seen + 0.3 * rng.normal(size=seen.shape)))
+    assert scores(cluster(state)[0].clustering.labels, kinds).acc > 0.99
