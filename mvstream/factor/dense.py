@@ -28,7 +28,7 @@ TAIL = 0.01
 """The share of a column at either end that may be wild."""
 FENCE = 3.0
 """Moments are those of values held within this many times the range of the rest."""
-MOMENT_VALUES = 500_000
+MOMENT_VALUES = 250_000
 """Means and deviations are taken from about this many cells."""
 SHAPE_ROWS = 256
 """Enough rows to tell a column's quantiles and skewness."""
@@ -114,7 +114,9 @@ def fit_dense(
     "plain" only standardises. "raw" keeps the proportions of distances: all columns get one factor.
     """
     raw = as_array(evenly(sample, max(MOMENT_VALUES // sample.shape[1], SHAPE_ROWS)))
-    if len(raw) < sample.shape[0] and not _varying(raw).any():  # the rows that differ are rare
+    if (
+        len(raw) < sample.shape[0] and not varying_columns(raw).any()
+    ):  # the rows that differ are rare
         raw = as_array(sample)
     x = raw.astype(np.float64)
     careful = kind in ("auto", "counts")
@@ -124,7 +126,7 @@ def fit_dense(
     filled = x.any(axis=1)
     zero_is_blank = careful and not filled.all() and zero_is_far(evenly(x[filled], SHAPE_ROWS))
     x = x[filled] if zero_is_blank else x
-    columns = np.flatnonzero(_varying(x))
+    columns = np.flatnonzero(varying_columns(x))
     if not len(columns):
         return None
     x = x[:, columns]
@@ -184,7 +186,8 @@ def _weighted(
     return replace(scaling, weights=None if (weights == 1).all() else weights, filler=filler)
 
 
-def _varying(x: Any) -> Any:
+def varying_columns(x: Any) -> Any:
+    """Which columns have two different values, passing over NaN."""
     return np.fmax.reduce(x) > np.fmin.reduce(x)
 
 

@@ -29,6 +29,9 @@ SILHOUETTE_RATE, CHANCE_POWER, SPAN_POWER = 3.0, 0.3, 0.08
 develop sets and their variants, where a quarter more or less of any changes little."""
 SCORE_POWER = 8
 """A cut's weight is its score to this power, so a tenth more about doubles it."""
+STRIDE, CONTENDING = 8, 0.5
+"""The silhouette is measured for every eighth cut, and then for those that seem to have this share
+of the best score. The others have under 1% of its weight."""
 BAND = 0.05
 """Of the cuts whose counts are within about this share of each other, only one is scored."""
 LIKENESS_POWER = 6
@@ -66,10 +69,7 @@ def vote(graph: Graph, tree: Tree) -> tuple[Candidate, ...]:
     firmness = np.exp(FIRM_RATE * np.maximum(spans - FIRM_LEAD * finer, 0))
     bare = modularity * chance**CHANCE_POWER * spans**SPAN_POWER * firmness
 
-    def compactness(count: int) -> float:
-        return silhouette(graph, keep_largest(graph, tree.cut(count), count))
-
-    scores = bare * np.exp(SILHOUETTE_RATE * np.array(list(parallel(compactness, counts.tolist()))))
+    scores = _with_silhouettes(graph, tree, counts, bare)
     own = (scores / scores.max()) ** SCORE_POWER
     likeness = nested_rand_index(chance)
     support = likeness**LIKENESS_POWER @ own
@@ -79,6 +79,27 @@ def vote(graph: Graph, tree: Tree) -> tuple[Candidate, ...]:
             chosen.append(int(cut))
     total = support[chosen].sum()
     return tuple(Candidate(int(counts[c]), round(float(support[c] / total), 3)) for c in chosen)
+
+
+def _with_silhouettes(graph: Graph, tree: Tree, counts: Ints, bare: Floats) -> Floats:
+    """The `bare` scores of the cuts into these counts, times e^(rate × silhouette).
+
+    The silhouette changes slowly from cut to cut, so it is interpolated for those far behind.
+    """
+
+    def measured(cuts: Ints) -> list[float]:
+        def of(count: int) -> float:
+            return silhouette(graph, keep_largest(graph, tree.cut(count), count))
+
+        return list(parallel(of, counts[cuts].tolist()))
+
+    cuts = np.arange(len(counts))
+    first = (cuts % STRIDE == 0) | (cuts == cuts[-1]) | (bare == bare.max())
+    widths = np.interp(cuts, cuts[first], measured(cuts[first]))
+    scores = bare * np.exp(SILHOUETTE_RATE * widths)
+    contending = ~first & (scores >= CONTENDING * scores.max())
+    widths[contending] = measured(cuts[contending])
+    return bare * np.exp(SILHOUETTE_RATE * widths)
 
 
 def persistent_cuts(tree: Tree, rows: float) -> tuple[Ints, Floats]:
@@ -106,10 +127,10 @@ def silhouette(graph: Graph, labels: Ints) -> float:
     means = group_means(graph.points, labels, len(sizes))
     some = slice(None, None, len(labels) // SILHOUETTE_ROWS + 1)
     labels = labels[some]
-    distances, own = 1 - graph.points[some] @ means.T, (np.arange(len(labels)), labels)
+    distances, own = 1 - means @ graph.points[some].T, (labels, np.arange(len(labels)))
     home = distances[own] * sizes[labels] / np.maximum(sizes[labels] - 1, 1)
     distances[own] = np.inf
-    away = distances.min(axis=1)
+    away = distances.min(axis=0)
     widths = (away - home) / np.maximum(np.maximum(away, home), 1e-9) * (sizes[labels] > 1)
     return float(widths.mean())
 

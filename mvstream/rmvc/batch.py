@@ -1,20 +1,24 @@
 """Take in the views one at a time, and match their rows to instances."""
 
-from collections.abc import Iterable
-from dataclasses import fields
+from collections.abc import Iterable, Iterator
+from dataclasses import fields, replace
 
 import numpy as np
 
 from mvstream.errors import BadInputError, TooFewInstancesError
-from mvstream.factor.intake import Reader, fit_view
+from mvstream.factor.dense import varying_columns
+from mvstream.factor.intake import Fitted, Reader, fit_view
 from mvstream.factor.sparse import SparseScaling
 from mvstream.frozen import frozen
-from mvstream.numerics.blocks import Ints, map_blocks
+from mvstream.numerics.blocks import Ints, map_blocks, parallel
 from mvstream.numerics.instances import match_instances
 from mvstream.numerics.stopwatch import Stopwatch
 from mvstream.rmvc.joint import Factor, Joint, join
 from mvstream.rmvc.settings import Settings
 from mvstream.view import Ids, View, view_notes
+
+SMALL_CELLS, GROUP_VIEWS = 1 << 20, 8
+"""Up to the second number of views, each with at most the first of cells, are held at once."""
 
 
 @frozen(eq=False)
@@ -44,11 +48,8 @@ def gather(
     names: list[str] = []
     factors: list[Factor] = []
     warnings, varying, places, sparse = [], [], [], []
-    for view in views:
-        watch.lap("read")
+    for view, fitted in _fitted(views, settings, watch):
         ids, rows = match_instances(ids, named, view)
-        own = np.random.default_rng([settings.seed, len(factors), 1])
-        fitted = fit_view(view, settings.rank, settings.values, settings.kernel, own)
         notes = [*view_notes(view, named, constant=fitted.reader is None), *fitted.notes]
         if reader := fitted.reader:
             factor, gaps = _read(reader, settings.rank)
@@ -72,6 +73,43 @@ def gather(
         factors[v] = _by_instance(factors[v], rows, len(ids))
     joint = join(factors, np.array(sparse), settings.kernel == "prepared", rng)
     return Batch(ids, tuple(names), varying, joint, filled, tuple(warnings))
+
+
+def _fitted(
+    views: Iterable[View], settings: Settings, watch: Stopwatch
+) -> Iterator[tuple[View, Fitted]]:
+    """Each view with its map. A view's draws follow from how many views before it vary."""
+    varying = 0
+
+    def fit(turn: tuple[int, View]) -> Fitted:
+        rng = np.random.default_rng([settings.seed, turn[0], 1])
+        return fit_view(turn[1], settings.rank, settings.values, settings.kernel, rng)
+
+    for group in _groups(views):
+        watch.lap("read")
+        maps = list(parallel(fit, list(enumerate(group, varying))))
+        varying += sum(fitted.reader is not None for fitted in maps)
+        yield from zip(group, maps, strict=True)
+
+
+def _groups(views: Iterable[View]) -> Iterator[list[View]]:
+    """Copies of some small views, to be fitted side by side, or any other view alone.
+
+    The fit of one small view is too brief to share out among threads.
+    """
+    group: list[View] = []
+    for view in views:
+        x = view.matrix
+        if isinstance(x, np.ndarray) and x.size <= SMALL_CELLS and varying_columns(x).any():
+            group.append(replace(view, matrix=x.copy()))
+            if len(group) == GROUP_VIEWS:
+                yield group
+                group = []
+        else:
+            yield from filter(None, (group, [view]))
+            group = []
+    if group:
+        yield group
 
 
 def _read(reader: Reader, rank: int) -> tuple[Factor, int]:

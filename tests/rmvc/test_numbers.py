@@ -7,6 +7,10 @@ import pytest
 from sklearn.metrics import adjusted_rand_score as ari
 
 from mvstream.errors import BadInputError, TooFewInstancesError
+from mvstream.numerics.blocks import threads
+from mvstream.rmvc.engine import cluster_views
+from mvstream.rmvc.settings import Settings
+from mvstream.view import View
 from tests.rmvc.shapes import blobs, cluster
 
 VIEWS, TRUTH = blobs()
@@ -155,3 +159,17 @@ def test_awkward_input_gives_a_finite_result_or_is_refused(seed):
     for values in (result.alpha, result.outlier_score, result.representation):
         assert len(values) == n
         assert np.isfinite(values).all()
+
+
+def test_small_views_give_the_same_in_groups_as_alone_although_their_buffer_is_reused(monkeypatch):
+    views, buffer = blobs(widths=[6] * 11)[0], np.empty((300, 6))
+
+    def refilled():
+        for number, view in enumerate(views):
+            buffer[:] = view
+            yield View(f"view{number}", buffer)
+
+    with threads(2):
+        grouped = cluster_views(refilled(), Settings())
+    monkeypatch.setattr("mvstream.rmvc.batch.SMALL_CELLS", 0)
+    np.testing.assert_array_equal(grouped.alpha, cluster(views).alpha)
