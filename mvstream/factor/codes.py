@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvstream.numerics.blocks import Floats, squared_norms
+from mvstream.numerics.blocks import Floats, Mask, evenly, squared_norms
 
 FAR_RANGES = 3.0
 """A code lies at least this many times the range of its column's other values outside them."""
@@ -16,6 +16,8 @@ NEARLY_ALL = 0.95
 """The share of the rows that must be that near, so that a few wild ones do not decide."""
 MOST_CANDIDATES = 8
 """The extreme values that are examined. A file uses one code, or very few."""
+PROBED_ROWS = 256
+"""These few rows are looked at first, as they nearly always show that an extreme is no code."""
 
 
 def missing_codes(x: Floats) -> tuple[float, ...]:
@@ -29,7 +31,20 @@ def missing_codes(x: Floats) -> tuple[float, ...]:
     values, counts = values[usable], counts[usable]
     order = np.lexsort((-np.abs(values), -counts))[:MOST_CANDIDATES]
     extremes = sorted({*values[order].tolist(), *values[:1].tolist(), *values[-1:].tolist()})
-    return tuple(v for v in extremes if _is_code(x[:, (low == v) | (high == v)], v))
+    probe = evenly(x, PROBED_ROWS)
+    holders = {value: (low == value) | (high == value) for value in extremes}
+    return tuple(
+        value
+        for value, columns in holders.items()
+        if np.mean(_within_reach(probe[:, columns], value)) < 0.5 and _is_code(x[:, columns], value)
+    )
+
+
+def _within_reach(columns: Floats, value: float) -> Mask:
+    """The columns that have other values, from which this one is not far. More rows keep it so."""
+    others = np.where(columns == value, np.nan, columns)
+    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+    return np.maximum(low - value, value - high) / FAR_RANGES <= high - low
 
 
 def _is_code(columns: Floats, value: float) -> bool:
@@ -39,11 +54,9 @@ def _is_code(columns: Floats, value: float) -> bool:
     if not recurs and not (len(digits) > 1 and set(digits) == {"9"}):
         return False
     others = np.where(coded, np.nan, columns)
-    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
-    far = np.maximum(low - value, value - high) / FAR_RANGES > high - low
-    if far.sum() <= np.isfinite(low).sum() / 2:
-        return False
-    return len(np.unique(others[:, far])) > FEWEST_VALUES
+    has_others = ~np.isnan(others).all(axis=0)
+    far = has_others & ~_within_reach(columns, value)
+    return far.sum() > has_others.sum() / 2 and len(np.unique(others[:, far])) > FEWEST_VALUES
 
 
 def zero_is_far(x: Floats) -> bool:

@@ -58,7 +58,9 @@ DISCRIMINANT_ROWS = 8000
 VOTE_POWER = 4
 """How much a row's links count beside that discriminant. Less would straighten curved borders."""
 CORE_ROWS = 32_000
-"""The clusters' cores are measured on so many sampled rows, if there are twice as many in all."""
+"""The clusters' cores are measured on so many sampled rows, if there are thrice as many in all."""
+FEWEST_BATCHES = 4
+"""Rows that must be linked go in at least this many equal batches, so that threads share them."""
 
 
 @frozen(eq=False)
@@ -182,7 +184,7 @@ def place_rows(
     model = discriminant(nodes.x[some], labels[nodes.node[some]], int(labels.max()) + 1, ones)
     placer = _Placer(_search(nodes, n), nodes.typical, labels, margins, values, *model)
     index, weights = nodes.linked or (nodes.node[:, None], np.ones((len(sample), 1), np.float32))
-    cores = _cores(nodes, placer) if by_cores and n > 2 * CORE_ROWS else None
+    cores = _cores(nodes, placer) if by_cores and n > 3 * CORE_ROWS else None
     out = (
         tall.empty_vector(n, np.int32),
         tall.empty((n,)),
@@ -215,7 +217,8 @@ def place_rows(
         for array, result in zip(out, found, strict=True):
             array[rows] = result
 
-    size = max(PASS_CELLS // max(width, values.shape[1]), 1)
+    batches = -(-n * max(width, values.shape[1]) // PASS_CELLS)
+    size = -(-n // max(batches, FEWEST_BATCHES if n > len(sample) else 1))
     tall.spread(place, [slice(at, min(at + size, n)) for at in range(0, n, size)])
     return Placed(out[0][:], *out[1:])
 

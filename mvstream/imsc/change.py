@@ -122,15 +122,18 @@ def by_block(
     return among
 
 
-def collected(parts: Sequence[tuple[slice, Suspects]], factors: Tall) -> Suspects | None:
-    """The suspects of some blocks as one. Each block's rows lie in `factors`, from its start on."""
+def collected(
+    parts: Sequence[tuple[slice, Suspects]], spilled: Tall | None, width: int
+) -> Suspects | None:
+    """The suspects of some blocks as one. Rows that are `spilled` lie at their block's start."""
     if not parts:
         return None
     rows = np.concatenate([part.rows + block.start for block, part in parts])
-    factor, done = tall.empty_here((len(rows), factors.shape[1])), 0
+    factor, done = tall.empty_here((len(rows), width)), 0
     for block, part in parts:
         count = len(part.rows)
-        factor[done : done + count] = factors[block.start : block.start + count]
+        source, start = (part.factor, 0) if spilled is None else (spilled, block.start)
+        factor[done : done + count] = source[start : start + count]
         done += count
     evidence = np.concatenate([part.evidence for _, part in parts])
     return Suspects(rows, factor, evidence, np.concatenate([part.odds for _, part in parts]))

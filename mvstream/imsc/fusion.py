@@ -52,14 +52,30 @@ def nothing(count: int, width: int) -> Side:
 
 
 @frozen(eq=False)
+class Donors:
+    """The rows in two factors of some instances that both know well."""
+
+    first: Floats
+    second: Floats
+
+    @cached_property
+    def for_first(self) -> Filler:
+        """Fills rows of the first factor from the second."""
+        return fit_filler(self.second, self.first)
+
+    @cached_property
+    def for_second(self) -> Filler:
+        """Fills rows of the second factor from the first."""
+        return fit_filler(self.first, self.second)
+
+
+@frozen(eq=False)
 class Fusion:
     """Takes an instance's rows in two factors to its row in their mean."""
 
     share: float
     """The second factor's."""
-    first: Floats
-    second: Floats
-    """The rows of some instances that both factors know well."""
+    donors: Donors
     axes: Floats
     variances: Floats
 
@@ -87,19 +103,11 @@ class Fusion:
             if len(rows):
                 deserved = theirs.evidence[rows] / (mine.evidence[rows] + theirs.evidence[rows])
                 mix = np.minimum((deserved - share) / np.float32(1 - share), 1)[:, None]
-                filler = self._for_first if to_first else self._for_second
+                filler = self.donors.for_first if to_first else self.donors.for_second
                 filled, cover = filler.fill(other[rows])
                 own[rows] += mix * (cover[:, None] * filled - own[rows])
                 other[rows] *= np.sqrt(1 + (1 / share - 1) * (mix * (1 - cover[:, None])) ** 2)
         return a, b
-
-    @cached_property
-    def _for_first(self) -> Filler:
-        return fit_filler(self.second, self.first)
-
-    @cached_property
-    def _for_second(self) -> Filler:
-        return fit_filler(self.first, self.second)
 
 
 def fit_fusion(first: Side, second: Side, rank: int, fallback: float) -> Fusion:
@@ -116,7 +124,7 @@ def fit_fusion(first: Side, second: Side, rank: int, fallback: float) -> Fusion:
         share = float(np.clip(1 / (1 + next(means) / next(means)), 1e-6, 1 - 1e-6))
     firm = both & ~_thin(first, second, share) & ~_thin(second, first, 1 - share)
     empty = np.zeros(0, np.float32)
-    fusion = Fusion(share, first.factor[firm], second.factor[firm], empty, empty)
+    fusion = Fusion(share, Donors(first.factor[firm], second.factor[firm]), empty, empty)
     widths = first.factor.shape[1], second.factor.shape[1]
     scale = np.sqrt(np.repeat([1 - share, share], widths))
     joint = np.hstack(fusion.completed(first, second))

@@ -10,8 +10,7 @@ from mvstream.graph.partition import compact, halves
 from mvstream.graph.valley import examine_split
 from mvstream.imsc.numbering import overlaps
 from mvstream.imsc.state import ClusterEvent, Roster, State, new_roster
-from mvstream.numerics.blocks import Floats, Ints, Mask, evenly
-from mvstream.numerics.kmeans import group_means
+from mvstream.numerics.blocks import Floats, Ints, Mask, column_sums, evenly
 from mvstream.numerics.neighbours import nearest, rows_by_cell
 from mvstream.numerics.tall import padded
 from mvstream.numerics.vectors import tally
@@ -74,14 +73,15 @@ def find_seams(nodes: Nodes, labels: Ints, pieces: Ints, fresh: Mask) -> Seams:
     distance, width = np.zeros((2, count), np.float32)
     of_rows = split[nodes.node]
     sizes = np.bincount(of_rows, minlength=2 * count)
-    parts = [nodes.x[rows] for rows in rows_by_cell(of_rows, 2 * count)]
+    parts, sums = rows_by_cell(of_rows, 2 * count), np.zeros((count, nodes.x.shape[1]), np.float32)
     for label, (major, minor) in enumerate(zip(parts[::2], parts[1::2], strict=True)):
+        x = nodes.x.take(np.append(major, minor), axis=0)
         if min(len(major), len(minor)) >= SMALLEST_GROUP:
-            halved = examine_split(major, minor)
+            halved = examine_split(x[: len(major)], x[len(major) :])
             distance[label] = halved.distance * halved.real
-        width[label] = max(distance[label], _girth(np.vstack([major, minor])))
+        width[label], sums[label] = max(distance[label], _girth(x)), column_sums(x)
     freshness = np.bincount(of_rows, fresh, 2 * count) / np.maximum(sizes, 1)
-    means = group_means(nodes.x, of_rows // 2, count)
+    means = sums / np.maximum(sizes[::2] + sizes[1::2], 1, dtype=np.float32)[:, None]
     others = nearest(means, means, min(2, count), np.random.default_rng(0))[1][:, -1]
     return Seams(
         minor=split % 2 == 1,

@@ -114,6 +114,7 @@ def apply_step(
     u, scores = tall.empty((n, len(s)), lasting=True), tall.empty((n,))
     evidence, measured, blank = (tall.empty_vector(n, kind) for kind in (np.float32, bool, bool))
     second_rows = tall.empty((n if step.expectation or kernel.suspects else 0, len(s)))
+    spilled = None if isinstance(second_rows, np.ndarray) else second_rows
 
     def take_in(rows: slice) -> tuple[Suspects | None, int, int]:
         at, reading = read(rows)
@@ -121,8 +122,8 @@ def apply_step(
         u[rows] = np.multiply(fused.rows.factor, inverse_root, out=fused.rows.factor)
         evidence[rows], scores[rows] = fused.rows.evidence, fused.outlier_score
         measured[rows], blank[rows] = fused.measured, fused.blank
-        if waiting := fused.suspects:
-            second_rows[rows.start : rows.start + len(waiting.rows)] = waiting.factor[:]
+        if (waiting := fused.suspects) and spilled is not None:
+            spilled[rows.start : rows.start + len(waiting.rows)] = waiting.factor[:]
             waiting = replace(waiting, factor=np.empty(0))
         gaps = int(reading.gaps.sum()) if reading else 0
         return waiting, int(np.count_nonzero(fused.outlier_score > 1)), gaps
@@ -137,7 +138,7 @@ def apply_step(
         mass=kernel.mass + step.weight,
         views=kernel.views + 1,
         newest=number,
-        suspects=collected(parts, second_rows),
+        suspects=collected(parts, spilled, len(s)),
     )
     return Passed(after, measured[:], blank[:], scores, sum(outliers), sum(gaps))
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from mvstream.errors import BusyError
 from mvstream.frozen import frozen
-from mvstream.numerics.blocks import parallel
+from mvstream.numerics.blocks import map_blocks, parallel
 
 Stamp: TypeAlias = tuple[int, int]
 """A file's size and modification time."""
@@ -126,6 +126,16 @@ class DiskArray:
             rest, offset = rest[count:], offset + count
         if self.file.lasting and offset > first:
             start_flushing(self.file.descriptor, first, offset - first)
+
+    def loaded(self) -> NDArray[Any]:
+        """All of it, read in blocks on the current threads."""
+        out = np.zeros(self.shape, self.dtype)
+
+        def read(rows: slice) -> None:
+            read_into(self.file.descriptor, out[rows], self.offset + rows.start * self.row_bytes)
+
+        map_blocks(read, len(self) - self.padding, self.row_bytes // 4)
+        return out
 
     def _span(self, rows: slice) -> NDArray[Any]:
         start, stop, step = rows.indices(len(self))

@@ -59,6 +59,8 @@ def match_instances(
 def locate(known: Ids, ids: Ids) -> Ints:
     """The place of each id among the known ones, or −1."""
     old, new = _alike(known, ids)
+    if old.dtype.kind == "i" and old[0] == 0 and old[-1] == len(old) - 1 and is_rising(old):
+        return np.where((new >= 0) & (new < len(old)), new, -1).astype(place_type(len(old)))
     width, hashed = max(old.itemsize, new.itemsize), old.dtype.kind == "S"
     order, ranked = _ranked(fingerprints(old, width) if hashed else old)
     if hashed and not is_rising(ranked):  # two known texts have one hash

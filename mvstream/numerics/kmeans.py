@@ -22,6 +22,11 @@ def nearest_centre(x: Floats, centres: Floats) -> Ints:
     return np.concatenate(map_blocks(assign, len(x), len(centres)))
 
 
+def by_label(labels: Ints, count: int) -> Ints:
+    """The stable order that sorts labels below `count`. In a small type, numpy sorts by radix."""
+    return np.argsort(labels.astype(np.min_scalar_type(count)), kind="stable")
+
+
 def group_sums(x: Floats, labels: Ints, count: int) -> Floats:
     """The sum of the rows with each label, (count, d)."""
     if count <= FEW_GROUPS:
@@ -29,7 +34,7 @@ def group_sums(x: Floats, labels: Ints, count: int) -> Floats:
     sizes = np.bincount(labels, minlength=count)
     sums = np.zeros((count, x.shape[1]), x.dtype)
     starts = np.cumsum(sizes) - sizes
-    sums[sizes > 0] = np.add.reduceat(x[np.argsort(labels, kind="stable")], starts[sizes > 0])
+    sums[sizes > 0] = np.add.reduceat(x.take(by_label(labels, count), axis=0), starts[sizes > 0])
     return sums
 
 
@@ -39,14 +44,18 @@ def group_means(x: Floats, labels: Ints, count: int, mass: Floats | None = None)
     return (sums / np.maximum(np.bincount(labels, mass, count), 1e-30)[:, None]).astype(x.dtype)
 
 
-def lloyd(x: Floats, centres: Floats, rounds: int) -> tuple[Floats, Ints]:
+def lloyd(
+    x: Floats, centres: Floats, rounds: int, nearest: Ints | None = None
+) -> tuple[Floats, Ints]:
     """Centres after at most `rounds` of Lloyd's algorithm, and the labels that they are means of.
 
-    A centre that loses all its rows stays where it is.
+    A centre that loses all its rows stays where it is. `nearest` is each row's nearest centre at
+    the start, if that is known.
     """
     labels = np.full(len(x), -1)
-    for _ in range(rounds):
-        labels, before = nearest_centre(x, centres), labels
+    for turn in range(rounds):
+        before = labels
+        labels = nearest_centre(x, centres) if turn or nearest is None else nearest
         if np.array_equal(labels, before):
             break
         kept = np.bincount(labels, minlength=len(centres))[:, None] > 0
@@ -62,9 +71,13 @@ def covering_centres(
         return x, np.ones(len(x), np.intp)
     spare = int(FAR_SEEDS * count)
     seeds = x[sample_indices(len(x), count - spare, rng)]
-    gaps = squared_norms(x - seeds[nearest_centre(x, seeds)])
-    far = np.argsort(-(gaps**2) / rng.exponential(size=len(gaps)))[:spare]
-    centres, cells = lloyd(x, np.vstack([seeds, x[far]]), rounds)
+    cells = nearest_centre(x, seeds)
+    gaps = squared_norms(x - seeds[cells])
+    far = x[np.argsort(-(gaps**2) / rng.exponential(size=len(gaps)))[:spare]]
+    if spare:
+        among_far = nearest_centre(x, far)
+        cells = np.where(squared_norms(x - far[among_far]) < gaps, len(seeds) + among_far, cells)
+    centres, cells = lloyd(x, np.vstack([seeds, far]), rounds, cells)
     return centres, np.bincount(cells, minlength=len(centres))
 
 

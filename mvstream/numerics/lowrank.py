@@ -20,6 +20,12 @@ POWER_STEPS = 4
 """A randomised SVD with these is close enough, although the spectra of words fall slowly."""
 EXACT_COLUMNS = 320
 """Up to this many columns or rows, or four for each axis, their Gram matrix is the faster way."""
+COLUMNS_PER_AXIS = 10
+"""For a tall matrix it is, up to this many columns for each axis that is iterated."""
+ITERATED_SHARE = 0.3
+"""If under this share of a matrix's eigenvectors are sought, iteration is faster than a solver."""
+JITTER = 1e-14
+"""As a share of its trace, keeps a singular Gram matrix positive in float64."""
 
 
 def leading_eigenpairs(
@@ -33,6 +39,22 @@ def leading_eigenpairs(
     values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
     kept = (values > NEGLIGIBLE * values.max(initial=0)) & (values >= floor)
     return values[kept], vectors[:, kept]
+
+
+def iterated_eigenpairs(
+    gram: Floats, rank: int, rng: np.random.Generator
+) -> tuple[NDArray[np.float64], Floats]:
+    """Nearly the `leading_eigenpairs` of a Gram matrix, by subspace iteration if they are few."""
+    if rank + SPARE_AXES > ITERATED_SHARE * len(gram):
+        return leading_eigenpairs(gram, rank)
+    basis = rng.standard_normal((len(gram), rank + SPARE_AXES))
+    for _ in range(POWER_STEPS + 1):
+        basis = gram @ basis
+        overlaps = basis.T @ basis  # its Cholesky factor gives a QR, many times faster than LAPACK
+        overlaps += (JITTER * overlaps.trace() + 1e-300) * np.eye(len(overlaps))
+        basis = basis @ np.linalg.inv(np.linalg.cholesky(overlaps)).T
+    values, turn = leading_eigenpairs(basis.T @ gram @ basis, rank)
+    return values, basis @ turn
 
 
 def orthonormalise(x: Any) -> Any:
@@ -54,11 +76,12 @@ def principal_axes(x: Any, rank: int, rng: np.random.Generator) -> tuple[Floats,
     """
     n, d = x.shape
     mean = np.asarray(x.mean(axis=0, dtype=np.float64), np.float32)
-    if isinstance(x, np.ndarray) and min(n, d) <= max(4 * rank, EXACT_COLUMNS):
+    narrow = d <= min(n, COLUMNS_PER_AXIS * (rank + SPARE_AXES))
+    if isinstance(x, np.ndarray) and (narrow or min(n, d) <= max(4 * rank, EXACT_COLUMNS)):
         centred = x - mean
         if n < d:
             return mean, *_axes_of_rows(centred.T, n, rank)
-        variances, axes = leading_eigenpairs(inner(centred, centred) / n, rank)
+        variances, axes = iterated_eigenpairs(inner(centred, centred) / n, rank, rng)
         return mean, variances, axes.astype(np.float32)
 
     def backward(left: Floats) -> Floats:

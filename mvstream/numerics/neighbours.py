@@ -10,7 +10,7 @@ from mvstream.numerics.blocks import (
     sample_indices,
     squared_norms,
 )
-from mvstream.numerics.kmeans import lloyd, nearest_centre
+from mvstream.numerics.kmeans import by_label, lloyd, nearest_centre
 
 REACH = 2000
 """The points that a query is compared with. They hold nearly all of its true neighbours."""
@@ -101,8 +101,7 @@ def smallest(left: Floats, right: Floats, k: int) -> tuple[Ints, Floats]:
 
 def rows_by_cell(cells: Ints, count: int) -> list[Ints]:
     """The places at which each of the numbers below `count` stands."""
-    order = np.argsort(cells.astype(np.min_scalar_type(count)), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(cells, minlength=count))[:-1])
+    return np.split(by_label(cells, count), np.cumsum(np.bincount(cells, minlength=count))[:-1])
 
 
 def _members(x: Floats, centres: Floats, rng: np.random.Generator) -> list[Ints]:

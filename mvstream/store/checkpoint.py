@@ -1,5 +1,6 @@
 """Read and write a checkpoint. docs/checkpoint.md specifies the format."""
 
+import math
 import os
 import shlex
 from collections.abc import Iterator
@@ -37,6 +38,8 @@ from mvstream.store.tree import (
 
 FORMAT = "mvstream-checkpoint"
 VERSION = 2
+PARALLEL_BYTES = 1 << 22
+"""A larger array is read on all threads, as most of the cost is the first touch of its memory."""
 
 
 @frozen()
@@ -190,6 +193,8 @@ def _unchanging(file: BinaryIO, path: Path) -> OpenFile:
 def _array(file: OpenFile | None, path: str, dataset: h5py.h5d.DatasetID) -> Tall:
     """A dataset's values, or their place in the file."""
     shape, dtype = dataset.shape, dataset.dtype
+    if file and not is_large(shape, dtype) and math.prod(shape) * dtype.itemsize > PARALLEL_BYTES:
+        return DiskArray(file, dataset.get_offset(), shape, dtype).loaded()
     if not file or not is_large(shape, dtype):
         return values_of(dataset, np.empty(shape, dtype))
     if path.endswith(state_schema.TALL) or path.startswith(explain_schema.TALL):

@@ -8,7 +8,7 @@ from mvstream.graph.cores import fit_cores
 from mvstream.graph.shortlists import Shortlists
 from mvstream.numerics.blocks import unit_rows
 
-ROWS = 70_000
+ROWS = 100_000
 
 
 def placed_both_ways(x, truth, monkeypatch):
@@ -37,7 +37,7 @@ def test_distinct_clusters_are_mostly_core_and_a_rare_one_is_kept(monkeypatch):
     truth = np.where(np.arange(ROWS) % 400 == 0, 4, np.arange(ROWS) % 4)
     x = unit_rows((7 * np.eye(5, 8)[truth] + rng.standard_normal((ROWS, 8))).astype("f"))
     quick, slow, searched = placed_both_ways(x, truth, monkeypatch)
-    assert 0 < searched < ROWS / 20
+    assert 0 < searched < (ROWS - nodes.CORE_ROWS) / 10
     assert np.mean(quick.labels != slow.labels) < 5e-4
     assert np.mean(quick.labels[truth == 4] == 4) > 0.97
     assert np.quantile(abs(quick.confidence - slow.confidence), 0.98) < 0.05

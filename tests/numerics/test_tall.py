@@ -99,10 +99,10 @@ def test_vectors_by_blocks(stored):
         np.testing.assert_array_equal(vectors.places_of(marked), np.flatnonzero(marked))
 
 
-@pytest.mark.parametrize("kind", ["rising", "shuffled", "text", "colliding"])
+@pytest.mark.parametrize("kind", ["positions", "rising", "shuffled", "text", "colliding"])
 def test_ids_are_located_by_blocks(stored, monkeypatch, kind):
-    known, wanted = np.arange(0, 9000, 3), RNG.permutation(9500)
-    known = known if kind == "rising" else RNG.permutation(known)
+    known, wanted = np.arange(0, 9000, 3), RNG.permutation(9500) - 5
+    known = {"positions": known // 3, "rising": known}.get(kind, RNG.permutation(known))
     if kind in ("text", "colliding"):
         known, wanted = (np.strings.add(b"pump number ", x.astype("S")) for x in (known, wanted))
     if kind == "colliding":
