@@ -25,6 +25,8 @@ class Request:
     """List a table's columns too. That keeps its cells in memory."""
     head_only: bool = False
     """The first rows of a text table are enough."""
+    key: str | None = None
+    """The part of the file that is wanted. The rest of its numbered series need not be listed."""
 
 
 @frozen(eq=False)

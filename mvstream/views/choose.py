@@ -1,6 +1,5 @@
 """Decide which of a file's arrays are views, which names the rows and which is ground truth."""
 
-import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from mvstream.errors import BadInputError
 from mvstream.views.catalog import Catalog, Entry
-from mvstream.views.names import is_truth_name, natural
+from mvstream.views.names import is_truth_name, natural, series_of
 
 ID_NAMES = ("ids", "id", "IDs", "ID", "Ids", "Id", "IDS")
 COLUMN_NAMES = ("columns", "column_names", "feature_names", "features", "var_names")
@@ -124,10 +123,10 @@ def _is_beside(entry: Entry, ids_key: str | None) -> bool:
 def _evident(catalog: Catalog, pool: list[Entry]) -> list[Entry]:
     """The views of a bare file: its one matrix, its one numbered series or its one group."""
     matrices = [entry for entry in pool if not entry.is_vector and 0 not in entry.shape] or pool
-    series = {re.sub(r"\d+", "0", entry.key) for entry in matrices}
+    series = {series_of(entry.key) for entry in matrices}
     # np.savez(file, X, y) numbers its arrays too, so a vector is no part of that series.
     if len(series) <= 1:
-        members = [entry for entry in pool if re.sub(r"\d+", "0", entry.key) in series]
+        members = [entry for entry in pool if series_of(entry.key) in series]
         return matrices if series == {"arr_0"} else members
     grouped = [entry for entry in matrices if "/" in entry.key]
     groups = {entry.key.rpartition("/")[0] for entry in grouped}

@@ -27,3 +27,8 @@ def is_truth_name(name: str) -> bool:
 def natural(key: str) -> list[tuple[str, int]]:
     """A sort key that puts view2 before view10."""
     return [(text, int(number or -1)) for text, number in re.findall(r"(\D*)(\d*)", key)]
+
+
+def series_of(key: str) -> str:
+    """What keys that differ only in their numbers have in common."""
+    return re.sub(r"\d+", "0", key)

@@ -38,7 +38,7 @@ def read_views(
     if only its columns fit it. `ids` are their ids: a table is turned if its header names them.
     """
     spec = parse_spec(text)
-    for catalog in catalogs(spec, Request(options, ids)):
+    for catalog in catalogs(spec, Request(options, ids, key=spec.key)):
         try:
             entries = plan(catalog, spec.key, options, rows)
         except BadInputError as error:
@@ -70,7 +70,7 @@ def rows_across(texts: Sequence[str], options: ReadOptions) -> int | None:
     formats = set()
     for spec in filter(is_quick_to_list, map(parse_spec, texts[:MOST_FILES_COMPARED])):
         with suppress(MvstreamError):  # the file is refused in its turn
-            for catalog in catalogs(spec, Request(options)):
+            for catalog in catalogs(spec, Request(options, key=spec.key)):
                 formats.add(catalog.format)
                 for entry in plan(catalog, spec.key, options, None):
                     if entry.ids is not None:

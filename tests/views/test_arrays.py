@@ -17,6 +17,7 @@ from mvstream import limits
 from mvstream.errors import BadInputError, BusyError
 from mvstream.view import Refusal
 from mvstream.views import lazy
+from mvstream.views.formats.hdf5 import dataset_entry
 from mvstream.views.ids import canonical_ids
 from mvstream.views.options import ReadOptions
 from mvstream.views.read import read_all, read_views
@@ -280,3 +281,26 @@ def test_a_virtual_dataset_needs_a_source_for_every_row(rows, source, whole):
         check("f.h5", A)
     else:
         refused("f.h5", "never written")
+
+
+@pytest.mark.parametrize("key", ["day{}", "days/{}", "day{}/X"])
+def test_one_day_of_a_long_series_is_read_without_opening_the_others(monkeypatch, key):
+    with h5py.File("series.h5", "w") as file:
+        file["ids"] = np.arange(100, 130)
+        for day in range(50):
+            file[key.format(day)] = A + day
+    opened = []
+    monkeypatch.setattr(
+        "mvstream.views.formats.hdf5.dataset_entry",
+        lambda *of: opened.append(of[1]) or dataset_entry(*of),
+    )
+    check(f"series.h5:{key.format(7)}", A + 7, ids=list(range(100, 130)))
+    assert set(opened) == {"ids", key.format(7)}
+    refused(f"series.h5:{key.format(77)}", "has no view under the key.*and 39 more")
+
+
+def test_ids_may_be_named_within_the_series_of_the_view():
+    with h5py.File("series.h5", "w") as file:
+        file["arr0"], file["arr1"] = A, np.arange(100, 130)
+    [(view, _)] = read("series.h5:arr0", ids="arr1")
+    assert view.ids.tolist() == list(range(100, 130))

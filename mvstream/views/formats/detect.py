@@ -235,7 +235,7 @@ def _hdf5(source: Source, request: Request, cleanup: ExitStack) -> Catalog:
         from mvstream.views.formats import labelled
 
         return labelled.netcdf_catalog(source, 4, request.options, cleanup)
-    return hdf5.catalog(source, file)
+    return hdf5.catalog(source, file, request)
 
 
 def _refuse_joined(source: Source) -> None:

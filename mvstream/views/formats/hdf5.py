@@ -2,10 +2,11 @@
 
 import fcntl
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import h5py
@@ -13,13 +14,14 @@ import numpy as np
 
 from mvstream.errors import BadInputError
 from mvstream.views import lazy
-from mvstream.views.catalog import Catalog, Entry, keyed, refused
+from mvstream.views.catalog import Catalog, Entry, Request, keyed, refused
 from mvstream.views.choose import ID_NAMES
 from mvstream.views.formats.cube import Cube
 from mvstream.views.formats.dimensions import layout_of
 from mvstream.views.formats.packing import Packing, Unpacked, packing_of
 from mvstream.views.formats.virtual import is_whole
 from mvstream.views.matrices import REAL_KINDS, check_declared_size, shape_text
+from mvstream.views.names import series_of
 from mvstream.views.source import Source, busy
 
 CHUNK_CACHE = {"rdcc_nbytes": 128 * 2**20, "rdcc_nslots": 10_007}
@@ -54,11 +56,27 @@ def is_netcdf(file: h5py.File) -> bool:
     return next(scaled, False) and all(scaled)
 
 
-def catalog(source: Source, file: h5py.File) -> Catalog:
-    entries = keyed(list(walk(source, file)))
+def catalog(source: Source, file: h5py.File, request: Request) -> Catalog:
+    entries = keyed(list(walk(source, file, _rest_of_series(file, request))))
     if all(key.rpartition("/")[2] not in ID_NAMES for key in entries):
         entries |= {key: _with_scales(entry, file, entries) for key, entry in entries.items()}
     return Catalog(source.name, "HDF5", source, entries)
+
+
+def _rest_of_series(file: h5py.File, request: Request) -> Callable[[str], bool]:
+    """Tells the keys that differ only in their numbers from the one wanted, or from its groups.
+
+    Opening those would make a view cost more with each day that its file holds.
+    """
+    wanted = (request.key or "").strip("/")
+    if not (wanted.isprintable() and wanted and wanted in file):
+        return lambda _: False
+    own, ids = (
+        set(accumulate(key.strip("/").split("/"), "{}/{}".format))
+        for key in (wanted, request.options.ids or "")
+    )
+    series = set(map(series_of, own))
+    return lambda key: series_of(key) in series and key not in own and key not in ids
 
 
 def _with_scales(entry: Entry, file: h5py.File, entries: dict[str, Entry]) -> Entry:
@@ -72,12 +90,19 @@ def _with_scales(entry: Entry, file: h5py.File, entries: dict[str, Entry]) -> En
     return replace(entry, ids=ids, columns=columns)
 
 
-def walk(source: Source, group: h5py.Group, prefix: str = "", above: Any = ()) -> Iterator[Entry]:
+def walk(
+    source: Source,
+    group: h5py.Group,
+    left_out: Callable[[str], bool] = lambda _: False,
+    prefix: str = "",
+    above: Any = (),
+) -> Iterator[Entry]:
     """The entries under a group. Links are followed, except round a loop."""
     for name in group:
         shown = name.decode(errors="backslashreplace") if isinstance(name, bytes) else name
-        key, node = f"{prefix}{shown}", group.get(name)
-        if node is None:
+        if left_out(key := f"{prefix}{shown}"):
+            continue
+        if (node := group.get(name)) is None:
             yield refused(source, key, "is a link to something missing; restore what it points to")
         elif isinstance(node, h5py.Dataset):
             yield dataset_entry(source, key, node)
@@ -98,7 +123,7 @@ def walk(source: Source, group: h5py.Group, prefix: str = "", above: Any = ()) -
             else:
                 yield sparse_entry(source, key, layout, tuple(map(int, shape)), parts)
         else:
-            yield from walk(source, node, f"{key}/", (group, *above))
+            yield from walk(source, node, left_out, f"{key}/", (group, *above))
 
 
 def text(node: Any, *names: str) -> str:

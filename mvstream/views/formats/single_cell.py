@@ -6,6 +6,7 @@ import h5py
 
 from mvstream.views.catalog import Catalog, Entry, keyed
 from mvstream.views.formats import hdf5
+from mvstream.views.names import series_of
 from mvstream.views.source import Source
 
 TENX_PARTS = ("data", "indices", "indptr", "shape", "barcodes")
@@ -15,12 +16,13 @@ LOOM_GENE_NAMES = ("Gene", "var_names", "gene_names", "gene_name", "Accession")
 
 def tenx_groups(file: h5py.File) -> list[str]:
     """Cell Ranger writes the group `matrix`; its early releases wrote one for each genome."""
-    groups = {name: file.get(name) for name in file}
-    return [
-        name
-        for name, group in groups.items()
-        if isinstance(group, h5py.Group) and all(part in group for part in TENX_PARTS)
-    ]
+
+    def holds_counts(name: str) -> bool:
+        group = file.get(name)
+        return isinstance(group, h5py.Group) and all(part in group for part in TENX_PARTS)
+
+    one_of_each = {series_of(str(name)): name for name in file}  # a file may hold thousands of days
+    return list(filter(holds_counts, file)) if any(map(holds_counts, one_of_each.values())) else []
 
 
 def tenx_catalog(source: Source, file: h5py.File) -> Catalog:
