@@ -3,6 +3,7 @@
 import numpy as np
 
 from mvstream.numerics.blocks import Floats, Mask, evenly, squared_norms
+from mvstream.numerics.columns import extremes
 
 FAR_RANGES = 3.0
 """A code lies at least this many times the range of its column's other values outside them."""
@@ -25,14 +26,14 @@ def missing_codes(x: Floats) -> tuple[float, ...]:
 
     Such a value is written in nines, or recurs in several rows and columns. Zero is never one.
     """
-    low, high = np.fmin.reduce(x), np.fmax.reduce(x)
+    low, high = extremes(x)
     values, counts = np.unique(np.append(low, high), return_counts=True)
     usable = np.isfinite(values) & (values != 0)
     values, counts = values[usable], counts[usable]
     order = np.lexsort((-np.abs(values), -counts))[:MOST_CANDIDATES]
-    extremes = sorted({*values[order].tolist(), *values[:1].tolist(), *values[-1:].tolist()})
+    candidates = sorted({*values[order].tolist(), *values[:1].tolist(), *values[-1:].tolist()})
     probe = evenly(x, PROBED_ROWS)
-    holders = {value: (low == value) | (high == value) for value in extremes}
+    holders = {value: (low == value) | (high == value) for value in candidates}
     return tuple(
         value
         for value, columns in holders.items()
@@ -43,7 +44,7 @@ def missing_codes(x: Floats) -> tuple[float, ...]:
 def _within_reach(columns: Floats, value: float) -> Mask:
     """The columns that have other values, from which this one is not far. More rows keep it so."""
     others = np.where(columns == value, np.nan, columns)
-    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+    low, high = extremes(others)
     return np.maximum(low - value, value - high) / FAR_RANGES <= high - low
 
 

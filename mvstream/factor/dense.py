@@ -19,6 +19,7 @@ from mvstream.factor.gaps import GapFiller, fit_gap_filler
 from mvstream.factor.scaled import Scaled, as_array
 from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints, evenly, squared_norms
+from mvstream.numerics.columns import column_sums, extremes
 
 FAR = 3.0
 """Beyond this many deviations a value grows only as its logarithm, so that no one cell decides."""
@@ -114,10 +115,8 @@ def fit_dense(
     "plain" only standardises. "raw" keeps the proportions of distances: all columns get one factor.
     """
     raw = as_array(evenly(sample, max(MOMENT_VALUES // sample.shape[1], SHAPE_ROWS)))
-    if (
-        len(raw) < sample.shape[0] and not varying_columns(raw).any()
-    ):  # the rows that differ are rare
-        raw = as_array(sample)
+    if len(raw) < sample.shape[0] and not varying_columns(raw).any():
+        raw = as_array(sample)  # the rows that differ are rare
     x = raw.astype(np.float64)
     careful = kind in ("auto", "counts")
     codes = missing_codes(x) if careful else ()
@@ -139,11 +138,12 @@ def fit_dense(
         columns, codes, zero_is_blank, by_depth, none, unit[:0], unit, unit, None, FAR
     )
     x = _fenced(scaling.bend(x))
-    sizes = np.fmax.reduce(np.abs(x))
+    low, high = extremes(x)
+    sizes = np.maximum(-low, high)
     if careful:
         some = evenly(x, SHAPE_ROWS) / sizes
         some = np.where(np.isnan(some), _moments(x)[0] / sizes, some)
-        knees = log_knees(some, np.fmin.reduce(x) >= 0) * sizes
+        knees = log_knees(some, low >= 0) * sizes
         logged = np.flatnonzero(knees)
         coarse = logged[:0] if by_depth else logged[are_coarse(complete)[logged]]
         scaling = replace(scaling, logged=logged, knees=knees[logged], coarse=coarse)
@@ -188,7 +188,7 @@ def _weighted(
 
 def varying_columns(x: Any) -> Any:
     """Which columns have two different values, passing over NaN."""
-    return np.fmax.reduce(x) > np.fmin.reduce(x)
+    return np.less(*extremes(x))
 
 
 def _has_depth(x: Floats) -> bool:
@@ -209,13 +209,12 @@ def _fenced(x: Floats) -> Floats:
 
 def _moments(x: Floats) -> tuple[Floats, Floats]:
     """Each column's mean and deviation, worked out on [0, 1] so that no square overflows."""
-    low = np.fmin.reduce(x)
-    span = np.fmax.reduce(x) - low
-    x = x - low
+    low, high = extremes(x)
+    x, span = x - low, high - low
     x /= span
     unknown = np.isnan(x)
     x[unknown], count = 0, len(x) - unknown.sum(axis=0)
-    mean = x.sum(axis=0) / count
+    mean = column_sums(x) / count
     x -= mean
     x[unknown] = 0
     return low + mean * span, np.sqrt(squared_norms(x.T) / count) * span

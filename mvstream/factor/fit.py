@@ -20,6 +20,7 @@ from mvstream.factor.scaled import as_array
 from mvstream.factor.sparse import SparseScaling, fit_sparse, is_mostly_zero
 from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints, Mask, evenly
+from mvstream.numerics.columns import extremes
 from mvstream.validation import Values
 
 Kernel = Literal["prepared", "fourier", "linear"]
@@ -160,4 +161,7 @@ def fit_scaling(
 
 def _differ(x: Any) -> bool:
     """Whether scaled rows are not all the same."""
-    return x.shape[0] > 1 and bool((as_array(x.max(axis=0) - x.min(axis=0)) > 1e-6).any())
+    if x.shape[0] < 2:
+        return False
+    low, high = extremes(x) if isinstance(x, np.ndarray) else (x.min(axis=0), x.max(axis=0))
+    return bool((as_array(high - low) > 1e-6).any())

@@ -5,6 +5,7 @@ import numpy as np
 from mvstream.factor.fill import ridge_slopes
 from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Mask, inner, squared_norms, unit_rows
+from mvstream.numerics.columns import column_means
 from mvstream.numerics.neighbours import nearest
 
 TUKEY_REACH = 1.5
@@ -101,7 +102,7 @@ class Expectation:
 def fit_expectation(x: Floats, z: Floats) -> Expectation | None:
     """Canonical correlation of the two, without the rows that do not fit. None for too few rows."""
     room = len(x) // ROWS_PER_PREDICTOR
-    if room < 2 or not z.std(axis=0).any():
+    if room < 2 or (z == z[0]).all():
         return None
     x, middle = unit_rows(x[:, : min(PREDICTORS, room)]), len(x) // 2
     kept = _starting_rows(x, z)
@@ -120,8 +121,9 @@ def _starting_rows(x: Floats, z: Floats) -> Mask:
     """
     core = np.ones(len(x), bool)
     for _ in range(CORE_FITS):
-        x_mean, z_mean = x[core].mean(axis=0), z[core].mean(axis=0)
-        slopes = ridge_slopes(x[core] - x_mean, z[core] - z_mean)
+        x_core, z_core = x[core], z[core]
+        x_mean, z_mean = column_means(x_core), column_means(z_core)
+        slopes = ridge_slopes(x_core - x_mean, z_core - z_mean)
         misses = squared_norms(z - z_mean - (x - x_mean) @ slopes)
         ranked = np.sort(misses)
         core = misses <= ranked[int(CORE * len(x))]
@@ -131,10 +133,11 @@ def _starting_rows(x: Floats, z: Floats) -> Mask:
 
 
 def _regression(x: Floats, z: Floats, everyone: Floats) -> Regression:
-    x_mean, z_mean, mean = x.mean(axis=0), z.mean(axis=0), everyone.mean(axis=0)
+    x_mean, z_mean, mean = map(column_means, (x, z, everyone))
     x, z = x - x_mean, z - z_mean
     slopes = ridge_slopes(x, z, SLOPE_RIDGE)
-    total = inner(everyone - mean, everyone - mean) / len(everyone)
+    centred = everyone - mean
+    total = inner(centred, centred) / len(everyone)
     floor = (RIDGE * total.trace() / len(total) + 1e-20) * np.eye(len(total))
     residual = z - x @ slopes
     noise = inner(residual, residual) / max(len(x) - x.shape[1], 1) + floor

@@ -3,7 +3,8 @@
 import numpy as np
 
 from mvstream.frozen import frozen
-from mvstream.numerics.blocks import Floats, column_sums
+from mvstream.numerics.blocks import Floats
+from mvstream.numerics.columns import column_means
 
 WINDOW = 1 / 6
 """Rows are counted within this share of the distance between the groups, either side of a point."""
@@ -24,8 +25,8 @@ class Split:
 
 def examine_split(first: Floats, second: Floats) -> Split:
     """Compare the rows of two groups, neither of which is empty."""
-    start = column_sums(first) / len(first)
-    axis = column_sums(second) / len(second) - start
+    start = column_means(first)
+    axis = column_means(second) - start
     square = float(axis @ axis)
     along = (np.append(first @ axis, second @ axis) - start @ axis) / max(square, 1e-20)
     counts = (np.abs(along - np.append([0, 1], BETWEEN)[:, None]) < WINDOW).sum(axis=1)

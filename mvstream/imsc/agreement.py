@@ -4,6 +4,7 @@ import numpy as np
 
 from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, inner, squared_norms, unit_rows
+from mvstream.numerics.columns import column_means
 from mvstream.numerics.lowrank import NEGLIGIBLE
 
 DIRECTIONS = 128
@@ -57,16 +58,17 @@ def repetition(past: Floats, view: Floats) -> float:
     The view's noise is not in that part. So this is near 1 if the view sets instances apart as the
     past did, and lower if it tells some apart better, and some worse.
     """
-    past = past - past.mean(axis=0)
+    past = past - column_means(past)
     gram, cross = inner(past, past), inner(past, view)
-    predicted = cross.T @ np.linalg.lstsq(gram, cross, NEGLIGIBLE)[0]
+    ridge = (NEGLIGIBLE * gram.max() + 1e-30) * np.eye(len(gram))
+    predicted = cross.T @ np.linalg.solve(gram + ridge, cross)
     return float(np.sum(cross**2) / (np.linalg.norm(gram) * np.linalg.norm(predicted) + 1e-30))
 
 
 def _centred(h: Floats) -> Floats:
     """Unit rows, so that a few far ones cannot decide the test, then centred."""
-    h = unit_rows(h - h.mean(axis=0))
-    return h - h.mean(axis=0)
+    h = unit_rows(h - column_means(h))
+    return h - column_means(h)
 
 
 def _product(cross: Floats, a: Floats, b: Floats) -> np.float64:

@@ -10,7 +10,8 @@ from mvstream.graph.partition import compact, halves
 from mvstream.graph.valley import examine_split
 from mvstream.imsc.numbering import overlaps
 from mvstream.imsc.state import ClusterEvent, Roster, State, new_roster
-from mvstream.numerics.blocks import Floats, Ints, Mask, column_sums, evenly
+from mvstream.numerics.blocks import Floats, Ints, Mask, evenly
+from mvstream.numerics.columns import column_means, column_sums
 from mvstream.numerics.neighbours import nearest, rows_by_cell
 from mvstream.numerics.tall import padded
 from mvstream.numerics.vectors import tally
@@ -178,7 +179,7 @@ def _girth(x: Floats) -> float:
     if not len(x):
         return 0.0
     x = evenly(x, GIRTH_ROWS)
-    x = x - x.mean(axis=0)
+    x = x - column_means(x)
     axis = x[np.abs(x).sum(axis=1).argmax()]
     for _ in range(GIRTH_STEPS):
         axis = x.T @ (x @ axis)

@@ -126,11 +126,6 @@ def squared_norms(x: Floats) -> Floats:
     return np.einsum("ij,ij->i", x, x)
 
 
-def column_sums(x: Floats) -> Floats:
-    """Σ_i x_i, as a matrix product, which is several times faster than `sum` down the rows."""
-    return np.ones(len(x), x.dtype) @ x
-
-
 def unit_rows(x: Floats) -> Floats:
     """Rows scaled to length 1; a zero row stays zero."""
     return x / np.maximum(np.sqrt(squared_norms(x)), 1e-20)[:, None]

@@ -10,6 +10,7 @@ from mvstream.numerics.blocks import (
     sample_indices,
     squared_norms,
 )
+from mvstream.numerics.columns import column_means
 from mvstream.numerics.kmeans import by_label, lloyd, nearest_centre
 
 REACH = 2000
@@ -115,7 +116,7 @@ def _members(x: Floats, centres: Floats, rng: np.random.Generator) -> list[Ints]
 
 def _exact(queries: Floats, points: Floats, k: int) -> tuple[Ints, Floats]:
     """Brute force."""
-    origin = points.mean(axis=0)
+    origin = column_means(points)
     points = points - origin
     right = np.ones((len(points), points.shape[1] + 2), np.float32)
     right[:, :-2], right[:, -2] = -2 * points, squared_norms(points)

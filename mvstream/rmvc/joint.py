@@ -17,6 +17,8 @@ FEWEST_WHOLE = 400
 """With this many instances that are in every view, that test leaves the others out."""
 GUIDE_ROWS = 4096
 """Enough instances for the views' leading joint axes, and to regress one view on those."""
+CACHED_VIEWS = 16
+"""A block is sized for at most this many views, as smaller ones would be mostly overhead."""
 
 
 @frozen(eq=False)
@@ -151,7 +153,8 @@ def _surprise(guide: _Guide, scores: Sequence[Floats]) -> Floats:
         ratios *= judged[rows].T
         return (ratios * (ratios == ratios.max(axis=0))).T
 
-    return fill_rows(judge, (len(judged), len(scores)), len(scores) * PREDICTORS)
+    width = min(len(scores), CACHED_VIEWS) * PREDICTORS
+    return fill_rows(judge, (len(judged), len(scores)), width)
 
 
 def _fill(guide: _Guide) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from mvstream.numerics.columns import extremes
 from mvstream.numerics.kmeans import covering_centres, nearest_centre
 from mvstream.numerics.lowrank import principal_axes
 from mvstream.numerics.sparse import sum_entries
@@ -48,3 +49,12 @@ def test_covering_centres_give_a_small_far_group_centres_of_its_own():
     x[:5] += 30
     centres, sizes = covering_centres(x, 50, 1, rng)
     assert sizes[np.unique(nearest_centre(x[:5], centres))].sum() == 5
+
+
+@pytest.mark.parametrize("shape", [(5, 3), (64, 1), (100, 7), (100, 40)])
+def test_extremes_pass_over_nan_wherever_they_lie(shape):
+    rng = np.random.default_rng(0)
+    for row in (0, -1):
+        x = np.where(rng.random(shape) < 0.2, np.nan, rng.normal(size=shape))
+        x[row] = 9
+        np.testing.assert_array_equal(extremes(x), [np.nanmin(x, 0), np.nanmax(x, 0)])
