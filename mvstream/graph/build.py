@@ -7,7 +7,7 @@ import numpy as np
 from mvstream.graph.graph import Edges, Graph, summed_edges
 from mvstream.numerics.blocks import Floats, Ints, Mask, product, squared_norms, unit_rows
 from mvstream.numerics.kmeans import covering_centres
-from mvstream.numerics.neighbours import nearest, nearest_others
+from mvstream.numerics.neighbours import Search, nearest, nearest_others
 
 SCALE_NEIGHBOUR = 7
 """The neighbour whose distance is a row's local scale, after Zelnik-Manor and Perona (2004)."""
@@ -40,7 +40,12 @@ def distinct_rows(x: Floats) -> tuple[Ints, Ints]:
 
 
 def neighbour_graph(
-    points: Floats, mass: Floats, k: int, rng: np.random.Generator, sharp: bool = False
+    points: Floats,
+    mass: Floats,
+    k: int,
+    rng: np.random.Generator,
+    sharp: bool = False,
+    search: Search = nearest_others,
 ) -> Graph:
     """Each distinct unit row's k nearest, weighted exp(−d² / σ_p σ_q) on local scales σ.
 
@@ -52,7 +57,7 @@ def neighbour_graph(
     loops = np.flatnonzero(mass > 1)
     p, q, weight = loops, loops, mass[loops] * np.minimum(mass[loops] - 1, k) * COPY_WEIGHT / 2
     if n > 1:
-        index, squares = nearest_others(points, min(k, n - 1), rng)
+        index, squares = search(points, min(k, n - 1), rng)
         near = squares[:, min(SCALE_NEIGHBOUR, index.shape[1], max(n // 4, 1)) - 1]
         sigma = np.sqrt(
             (near / SHARPNESS if sharp else np.minimum(squares[:, -1], WIDEST_SCALE**2 * near))

@@ -10,6 +10,7 @@ from mvstream.graph.tree import Tree, keep_largest, merge_tree
 from mvstream.limits import MAX_CLUSTERS
 from mvstream.numerics.blocks import Floats, Ints, parallel, sample_indices
 from mvstream.numerics.kmeans import group_means
+from mvstream.numerics.neighbours import Search, nearest_others
 
 COUNTING_ROWS = 8000
 """The count is found on at most this many rows, which leaves 20 for each of 400 clusters."""
@@ -44,13 +45,15 @@ DISTINCT = 0.89
 MOST_CANDIDATES = 5
 
 
-def find_count(points: Coordinates, rows: Ints, rng: np.random.Generator) -> tuple[Candidate, ...]:
+def find_count(
+    points: Coordinates, rows: Ints, rng: np.random.Generator, search: Search = nearest_others
+) -> tuple[Candidate, ...]:
     """The best supported counts for some rows, the best first."""
     x = points(rows[sample_indices(len(rows), COUNTING_ROWS, rng)])
     first, node = distinct_rows(x)
     heaviest = max(COUNTING_NEIGHBOURS, HEAVIEST_SHARE * len(first))
     mass = np.minimum(np.bincount(node), heaviest).astype(np.float32)
-    graph = neighbour_graph(x[first], mass, COUNTING_NEIGHBOURS, rng, sharp=True)
+    graph = neighbour_graph(x[first], mass, COUNTING_NEIGHBOURS, rng, sharp=True, search=search)
     return vote(graph, merge_tree(graph.edges, len(first)))
 
 

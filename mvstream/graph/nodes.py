@@ -21,6 +21,7 @@ from mvstream.graph.refine import diffuse, discriminant
 from mvstream.graph.shortlists import fit_shortlists
 from mvstream.numerics import tall
 from mvstream.numerics.blocks import (
+    FEWEST_BLOCKS,
     Floats,
     Ints,
     Mask,
@@ -29,6 +30,7 @@ from mvstream.numerics.blocks import (
     sample_indices,
     spaced,
 )
+from mvstream.numerics.neighbours import Search, nearest_others
 from mvstream.numerics.tall import Tall
 
 Coordinates: TypeAlias = Callable[[Ints | slice], Floats]
@@ -59,8 +61,6 @@ VOTE_POWER = 4
 """How much a row's links count beside that discriminant. Less would straighten curved borders."""
 CORE_ROWS = 32_000
 """The clusters' cores are measured on so many sampled rows, if there are thrice as many in all."""
-FEWEST_BATCHES = 4
-"""Rows that must be linked go in at least this many equal batches, so that threads share them."""
 
 
 @frozen(eq=False)
@@ -141,7 +141,12 @@ def neighbours_for(n: int, clusters: int) -> int:
 
 
 def fit_nodes(
-    points: Coordinates, rows: Ints, clusters: int, k: int | None, rng: np.random.Generator
+    points: Coordinates,
+    rows: Ints,
+    clusters: int,
+    k: int | None,
+    rng: np.random.Generator,
+    search: Search = nearest_others,
 ) -> Nodes:
     """The neighbour graph of the distinct rows or, if they are many, the anchor graph of a
     sample."""
@@ -154,8 +159,8 @@ def fit_nodes(
     if not many or len(first) <= count:
         first, node = distinct_rows(x) if many else (first, node)
         mass = np.bincount(node).astype(np.float32)
-        graph = neighbour_graph(x[first], mass, k or neighbours_for(len(first), clusters), rng)
-        return Nodes(graph, rows, x, node)
+        k = k or neighbours_for(len(first), clusters)
+        return Nodes(neighbour_graph(x[first], mass, k, rng, search=search), rows, x, node)
     anchors = choose_anchors(some, count, rng)
     index, squares = nearest_nodes(x, anchors, ANCHOR_LINKS)
     typical = float(np.sort(squares[:, 0])[len(x) // 2])
@@ -218,7 +223,7 @@ def place_rows(
             array[rows] = result
 
     batches = -(-n * max(width, values.shape[1]) // PASS_CELLS)
-    size = -(-n // max(batches, FEWEST_BATCHES if n > len(sample) else 1))
+    size = -(-n // max(batches, FEWEST_BLOCKS if n > len(sample) else 1))
     tall.spread(place, [slice(at, min(at + size, n)) for at in range(0, n, size)])
     return Placed(out[0][:], *out[1:])
 

@@ -18,6 +18,7 @@ from mvstream.imsc.roster import shaping
 from mvstream.imsc.state import Outcome, State
 from mvstream.numerics.blocks import Floats, Ints, map_blocks, squared_norms
 from mvstream.numerics.kmeans import group_sums
+from mvstream.numerics.neighbours import Search, remembering
 from mvstream.numerics.stopwatch import Stopwatch
 from mvstream.numerics.tall import padded
 from mvstream.numerics.vectors import places_of
@@ -41,8 +42,9 @@ def cluster(state: State) -> tuple[State, Outcome]:
     chosen, unmeasured = shaping(state, start.labels, start.roster)
     chosen &= placed
     chosen = chosen if np.count_nonzero(chosen) > 2 * start.clusters else placed
-    start = choose_count(state, start, consensus.points, places_of(chosen), rng)
-    nodes = _nodes(state, consensus, places_of(chosen), start.clusters)
+    search = remembering()
+    start = choose_count(state, start, consensus.points, places_of(chosen), rng, search)
+    nodes = _nodes(state, consensus, places_of(chosen), start.clusters, search)
     watch.lap("graph")
 
     in_force = None
@@ -72,11 +74,11 @@ def cluster(state: State) -> tuple[State, Outcome]:
     )
 
 
-def _nodes(state: State, consensus: Consensus, rows: Ints, c: int) -> Nodes:
+def _nodes(state: State, consensus: Consensus, rows: Ints, c: int, search: Search) -> Nodes:
     """Every step draws the same samples here, so that the graph changes only as the kernel does."""
     settings, rng = state.settings, np.random.default_rng(state.settings.seed)
     if settings.graph == "cosine":
-        nodes = fit_nodes(consensus.points, rows, c, settings.neighbours, rng)
+        nodes = fit_nodes(consensus.points, rows, c, settings.neighbours, rng, search)
         distinct = len(nodes.graph.mass)
     else:
         x = consensus.points(rows)

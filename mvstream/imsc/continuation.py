@@ -13,6 +13,7 @@ from mvstream.imsc.numbering import numbers_in
 from mvstream.imsc.state import Roster, State, new_roster
 from mvstream.imsc.twins import MERGING_VIEWS
 from mvstream.numerics.blocks import Ints
+from mvstream.numerics.neighbours import Search
 from mvstream.numerics.tall import padded
 
 CONFIRMING_VOTES = 5
@@ -80,7 +81,12 @@ def starting_point(state: State, rng: np.random.Generator) -> tuple[State, Start
 
 
 def choose_count(
-    state: State, start: Start, points: Coordinates, rows: Ints, rng: np.random.Generator
+    state: State,
+    start: Start,
+    points: Coordinates,
+    rows: Ints,
+    rng: np.random.Generator,
+    search: Search,
 ) -> Start:
     """The start with the count that the living instances call for, if none is asked for."""
     if state.settings.clusters:
@@ -90,7 +96,7 @@ def choose_count(
         return replace(start, clusters=max(len(numbers_in(labels)), 1))
     if not state.structured and not start.regrouped:
         return replace(start, clusters=1)
-    candidates = find_count(points, rows, rng)
+    candidates = find_count(points, rows, rng, search)
     best = candidates[0]
     stands = start.continues and any(
         each.clusters == start.clusters and each.vote >= STANDING * best.vote for each in candidates

@@ -23,6 +23,9 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 BLOCK_CELLS = 1 << 19
 """Values in a block's widest temporary: it stays in cache, yet outweighs Python's overhead."""
+FEWEST_BLOCKS, SHARED_PRODUCTS = 4, 1 << 26
+"""Long work goes in at least the first number of blocks, so that threads can share it. A sum is
+long with more products than the second."""
 RECYCLED_BYTES = 16 * 2**20
 """Once glibc has freed an allocation, it reuses the pages of smaller ones instead of asking the
 system for new ones each time. Freeing one of this size at the start spares most page faults."""
@@ -109,8 +112,10 @@ def product(tall: Any, small: Floats) -> Floats:
 
 def sum_blocks(work: Callable[[slice], Floats], n: int, shape: tuple[int, int]) -> Floats:
     """The sum, in float64 and in a fixed order, of what `work` computes for each row block."""
-    total = np.zeros(shape)
-    for part in parallel(work, row_blocks(n, min(max(shape), 256))):
+    total, width = np.zeros(shape), min(max(shape), 256)
+    if n * shape[0] * shape[1] > SHARED_PRODUCTS:
+        width = max(width, FEWEST_BLOCKS * BLOCK_CELLS // n)
+    for part in parallel(work, row_blocks(n, width)):
         total += part
     return total
 

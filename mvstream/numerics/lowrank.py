@@ -68,11 +68,13 @@ def orthonormalise(x: Any) -> Any:
     return x if values[0] > WELL_CONDITIONED * values[-1] else orthonormalise(x)
 
 
-def principal_axes(x: Any, rank: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+def principal_axes(
+    x: Any, rank: int, rng: np.random.Generator, steps: int = POWER_STEPS
+) -> tuple[Floats, Floats, Floats]:
     """PCA of a float32 array or CSR matrix: its mean, variances, and axes as columns.
 
-    Input that is both tall and wide takes a randomised SVD (Halko, Martinsson and Tropp 2011),
-    centred implicitly.
+    Input that is both tall and wide takes a randomised SVD (Halko, Martinsson and Tropp 2011)
+    of so many `steps`, centred implicitly.
     """
     n, d = x.shape
     mean = np.asarray(x.mean(axis=0, dtype=np.float64), np.float32)
@@ -80,7 +82,7 @@ def principal_axes(x: Any, rank: int, rng: np.random.Generator) -> tuple[Floats,
     if isinstance(x, np.ndarray) and (narrow or min(n, d) <= max(4 * rank, EXACT_COLUMNS)):
         centred = x - mean
         if n < d:
-            return mean, *_axes_of_rows(centred.T, n, rank)
+            return mean, *_axes_of_rows(centred.T, n, rank, rng)
         variances, axes = iterated_eigenpairs(inner(centred, centred) / n, rank, rng)
         return mean, variances, axes.astype(np.float32)
 
@@ -89,17 +91,19 @@ def principal_axes(x: Any, rank: int, rng: np.random.Generator) -> tuple[Floats,
         return inner(x, left).astype(np.float32) if isinstance(x, np.ndarray) else x.T @ left
 
     left = rng.standard_normal((n, min(rank + SPARE_AXES, n)), np.float32)
-    for _ in range(POWER_STEPS):
+    for _ in range(steps):
         left = product(x, backward(left))
         left -= left.mean(axis=0)
         values, vectors = leading_eigenpairs(inner(left, left), left.shape[1])
         left = product(left, vectors / np.sqrt(values))
-    return mean, *_axes_of_rows(backward(left), n, rank)
+    return mean, *_axes_of_rows(backward(left), n, rank, rng)
 
 
-def _axes_of_rows(turned: Floats, n: int, rank: int) -> tuple[Floats, Floats]:
+def _axes_of_rows(
+    turned: Floats, n: int, rank: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
     """Variances and axes from Xᵀ Q, where Q's orthonormal columns span those of the centred X."""
-    values, vectors = leading_eigenpairs(inner(turned, turned), rank)
+    values, vectors = iterated_eigenpairs(inner(turned, turned), rank, rng)
     return values / n, product(turned, vectors / np.sqrt(values))
 
 

@@ -1,5 +1,8 @@
 """Nearest neighbours: exact where that is cheap, else within nearby k-means cells."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
 
 from mvstream.numerics.blocks import (
@@ -12,6 +15,9 @@ from mvstream.numerics.blocks import (
 )
 from mvstream.numerics.columns import column_means
 from mvstream.numerics.kmeans import by_label, lloyd, nearest_centre
+
+Search: TypeAlias = Callable[[Floats, int, np.random.Generator], tuple[Ints, Floats]]
+"""Does what `nearest_others` does."""
 
 REACH = 2000
 """The points that a query is compared with. They hold nearly all of its true neighbours."""
@@ -76,6 +82,18 @@ def nearest_others(
     itself = index == np.arange(len(points))[:, None]
     itself[:, -1] |= ~itself.any(axis=1)
     return index[~itself].reshape(-1, k), distance[~itself].reshape(-1, k)
+
+
+def remembering() -> Search:
+    """A search that is not repeated for the same points, unless more neighbours are wanted."""
+    last: list[tuple[Floats, Ints, Floats]] = []
+
+    def search(points: Floats, k: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        if not last or last[0][1].shape[1] < k or not np.array_equal(last[0][0], points):
+            last[:] = [(points, *nearest_others(points, k, rng))]
+        return last[0][1][:, :k], last[0][2][:, :k]
+
+    return search
 
 
 def smallest(left: Floats, right: Floats, k: int) -> tuple[Ints, Floats]:

@@ -7,6 +7,7 @@ import numpy as np
 from mvstream.graph.noise import is_noise
 from mvstream.graph.partition import by_size
 from mvstream.numerics.blocks import Floats, Ints
+from mvstream.numerics.neighbours import remembering
 from mvstream.numerics.stopwatch import Stopwatch
 from mvstream.rmvc.batch import Batch, gather
 from mvstream.rmvc.labels import Clusters, best_labels, tree_labels
@@ -27,7 +28,8 @@ def cluster_views(views: Iterable[View], settings: Settings) -> Result:
     joint, warnings = batch.joint, list(batch.warnings)
     space = fit_space(joint, max(settings.rank, settings.basis), rng)
     watch.lap("join")
-    sample = fit_sample(space, settings, batch.title, rng)
+    search = remembering()  # in a small batch, all three graphs are on the same points
+    sample = fit_sample(space, settings, batch.title, rng, search)
     watch.lap("graph")
     structured = space.idle is not None or not is_noise(joint.scores, rng.spawn(1)[0])
     watch.lap("noise")
@@ -44,7 +46,7 @@ def cluster_views(views: Iterable[View], settings: Settings) -> Result:
     elif settings.labelling == "tree":
         found = tree_labels(sample, between_nodes(sample, solution.beta), settings.clusters)
     else:
-        found = best_labels(space.points, space.placed, settings.clusters, rng)
+        found = best_labels(space.points, space.placed, settings.clusters, rng, search)
     watch.lap("label")
     fit = Fit(sample, kernels, charge, solution)
     placed = place_instances(space, fit, found.nodes, found.labels, settings.fusion)

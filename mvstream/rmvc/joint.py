@@ -17,6 +17,8 @@ FEWEST_WHOLE = 400
 """With this many instances that are in every view, that test leaves the others out."""
 GUIDE_ROWS = 4096
 """Enough instances for the views' leading joint axes, and to regress one view on those."""
+GUIDE_STEPS = 2
+"""Power steps for those axes. As predictors, they need only roughly span the leading ones."""
 CACHED_VIEWS = 16
 """A block is sized for at most this many views, as smaller ones would be mostly overhead."""
 
@@ -124,9 +126,13 @@ class _Others:
 
 def _fit_guide(factors: tuple[Floats, ...], known: Mask, rng: np.random.Generator) -> _Guide:
     some = sample_indices(len(known), GUIDE_ROWS, rng)
-    sample = np.hstack([h[some] * known[some, v, None] for v, h in enumerate(factors)])
+    sample = np.hstack([h[some] for h in factors])
+    for v, part in enumerate(by_view(sample.T, factors)):
+        part[:, ~known[some, v]] = 0
     rank = max(PREDICTORS, *(h.shape[1] for h in factors))
-    return _Guide(factors, known, by_view(principal_axes(sample, rank, rng)[2], factors))
+    return _Guide(
+        factors, known, by_view(principal_axes(sample, rank, rng, GUIDE_STEPS)[2], factors)
+    )
 
 
 def _surprise(guide: _Guide, scores: Sequence[Floats]) -> Floats:

@@ -11,6 +11,7 @@ from mvstream.graph.partition import cut_into_pieces, partition
 from mvstream.graph.refine import refine
 from mvstream.graph.tree import keep_largest, merge_tree
 from mvstream.numerics.blocks import Floats, Ints, Mask
+from mvstream.numerics.neighbours import Search
 
 
 class Clusters(NamedTuple):
@@ -24,14 +25,18 @@ class Clusters(NamedTuple):
 
 
 def best_labels(
-    points: Coordinates, placed: Mask, clusters: int | None, rng: np.random.Generator
+    points: Coordinates,
+    placed: Mask,
+    clusters: int | None,
+    rng: np.random.Generator,
+    search: Search,
 ) -> Clusters:
     """As a stream finds them. Only the `placed` instances shape the clusters."""
     rows = np.flatnonzero(placed)
-    candidates = find_count(points, rows, rng)
+    candidates = find_count(points, rows, rng, search)
     count = clusters or candidates[0].clusters
     rows = rows if len(rows) > count else np.arange(len(placed))
-    nodes = fit_nodes(points, rows, count, None, rng)
+    nodes = fit_nodes(points, rows, count, None, rng, search)
     labels = partition(nodes, cut_into_pieces(nodes.graph, count, rng), count)
     return Clusters(nodes, labels, candidates, nodes.graph.parts)
 

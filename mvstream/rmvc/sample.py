@@ -7,6 +7,7 @@ from mvstream.graph.build import distinct_rows, mutual_edges, neighbour_graph
 from mvstream.graph.graph import Edges, Graph
 from mvstream.graph.nodes import Nodes
 from mvstream.numerics.blocks import Floats, Ints, sample_indices
+from mvstream.numerics.neighbours import Search
 from mvstream.rmvc.points import Space
 from mvstream.rmvc.settings import Settings
 
@@ -14,7 +15,9 @@ TIE_WEIGHT = 0.25
 """Of the edge that ties a row to the first that it is a copy of: about an ordinary edge's."""
 
 
-def fit_sample(space: Space, settings: Settings, title: str, rng: np.random.Generator) -> Nodes:
+def fit_sample(
+    space: Space, settings: Settings, title: str, rng: np.random.Generator, search: Search
+) -> Nodes:
     """A sample, with the graph of its distinct rows. `title` names the views in a message."""
     n, fewest = len(space.joint.present), settings.clusters or 2
     for size in (settings.sample_size, n):  # the rows that differ may be too rare for a sample
@@ -30,7 +33,7 @@ def fit_sample(space: Space, settings: Settings, title: str, rng: np.random.Gene
         )
     k, mass = settings.neighbours_for(len(distinct)), np.bincount(node).astype(np.float32)
     if settings.graph == "joint":
-        graph = neighbour_graph(x[distinct], mass, k, rng, sharp=True)
+        graph = neighbour_graph(x[distinct], mass, k, rng, sharp=True, search=search)
     else:
         joint, firsts = space.joint, rows[distinct]
         edges = mutual_edges([h[firsts] for h in joint.factors], joint.present[firsts], k, rng)

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from mvstream.numerics.blocks import unit_rows
-from mvstream.numerics.neighbours import nearest, nearest_others
+from mvstream.numerics.neighbours import nearest, nearest_others, remembering
 from tests.planted import blobs, groups
 
 
@@ -23,3 +23,10 @@ def test_the_exact_search_agrees_with_a_tree(k):
     distances, true = KDTree(points).query(queries, np.arange(1, k + 1))
     assert np.array_equal(index, true)
     np.testing.assert_allclose(squares, distances**2, rtol=1e-4)
+
+
+def test_a_remembering_search_gives_what_a_fresh_one_does():
+    rng, search = np.random.default_rng(0), remembering()
+    x, other = rng.normal(size=(2, 300, 5)).astype(np.float32)
+    for points, k in (x, 20), (x.copy(), 12), (x, 25), (other, 10):
+        np.testing.assert_array_equal(search(points, k, rng)[0], nearest_others(points, k, rng)[0])
