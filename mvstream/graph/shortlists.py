@@ -8,7 +8,7 @@ import numpy as np
 
 from mvstream.frozen import frozen
 from mvstream.graph.build import nearest_nodes
-from mvstream.numerics.blocks import Floats, Ints, squared_norms
+from mvstream.numerics.blocks import Floats, Ints, spaced, squared_norms
 from mvstream.numerics.kmeans import covering_centres, nearest_centre
 from mvstream.numerics.neighbours import rows_by_cell
 
@@ -50,7 +50,7 @@ def fit_shortlists(anchors: Floats, x: Floats, index: Ints) -> Shortlists:
     centres, _ = covering_centres(anchors, count, CELL_ROUNDS, np.random.default_rng(0))
     linked = np.zeros((len(centres), len(anchors)), bool)
     linked[nearest_centre(x, centres)[:, None], index] = True
-    some = slice(None, None, -(-len(x) // MEASURED_ROWS))
+    some = spaced(len(x), MEASURED_ROWS)
     squares = np.sort(squared_norms(x[some] - anchors[index[some, 0]]))
     usual = float(squares[int(USUAL * len(squares))])
     return Shortlists(anchors, centres, tuple(map(np.flatnonzero, linked)), usual)

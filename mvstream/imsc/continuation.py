@@ -1,18 +1,19 @@
 """What a clustering starts from: the labels in force, and the number of clusters."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from mvstream.frozen import frozen
 from mvstream.graph.candidate import Candidate
-from mvstream.graph.count import find_count
+from mvstream.graph.count import COUNTING_ROWS, find_count
 from mvstream.graph.nodes import Coordinates
 from mvstream.imsc.groups import choose_active, leader
 from mvstream.imsc.numbering import numbers_in
 from mvstream.imsc.state import Roster, State, new_roster
 from mvstream.imsc.twins import MERGING_VIEWS
-from mvstream.numerics.blocks import Ints
+from mvstream.numerics.blocks import Ints, evenly
 from mvstream.numerics.neighbours import Search
 from mvstream.numerics.tall import padded
 
@@ -20,6 +21,12 @@ CONFIRMING_VOTES = 5
 """A count that was found is settled once this many votes in a row have left it standing."""
 STANDING = 0.75
 """A vote leaves the count standing if it gives it this share of the winner's support."""
+REVIEW_GROWTH = 1.3
+"""A settled count is voted on again each time that the views have grown by this factor. That is
+soon enough to follow the evidence, and seldom enough to keep the clusters steady."""
+DISTINCT = 0.9
+"""Clusters with this mean confidence are left as they are. Votes among clear clusters and their
+clear parts are close, and one of many would go the other way by chance."""
 
 
 @frozen(eq=False)
@@ -75,9 +82,8 @@ def starting_point(state: State, rng: np.random.Generator) -> tuple[State, Start
     count = asked or max(len(numbers_in(labels)), 1)
     continues = bool((labels >= 0).any()) and (regrouped or asked in (before.asked, None))
     open_votes *= asked is None and (regrouped or not before.asked)
-    return state, Start(
-        labels, roster, count, continues, name, regrouped, open_votes, before.candidates
-    )
+    candidates = () if asked else before.candidates
+    return state, Start(labels, roster, count, continues, name, regrouped, open_votes, candidates)
 
 
 def choose_count(
@@ -92,8 +98,9 @@ def choose_count(
     if state.settings.clusters:
         return start
     if not start.open_votes:
-        labels = start.labels[rows]
-        return replace(start, clusters=max(len(numbers_in(labels)), 1))
+        start = replace(start, clusters=max(len(numbers_in(start.labels[rows])), 1))
+        due = bool(start.candidates) and _is_review_due(state, rows)
+        return _reviewed(start, find_count(points, rows, rng, search)) if due else start
     if not state.structured and not start.regrouped:
         return replace(start, clusters=1)
     candidates = find_count(points, rows, rng, search)
@@ -110,3 +117,23 @@ def choose_count(
         open_votes=CONFIRMING_VOTES,
         candidates=candidates,
     )
+
+
+def _is_review_due(state: State, rows: Ints) -> bool:
+    """Whether enough views have come to tell more clusters apart among blurred ones."""
+    before = state.clustering
+    assert before is not None
+    last, now = (int(math.log(views, REVIEW_GROWTH)) for views in (before.view, state.views))
+    if now == last:
+        return False
+    known = evenly(rows[rows < len(before.labels)], COUNTING_ROWS)
+    return bool(before.confidence[known].sum() < DISTINCT * len(known))
+
+
+def _reviewed(start: Start, candidates: tuple[Candidate, ...]) -> Start:
+    """A settled count only rises by a vote, as more evidence hides no cluster."""
+    best, start = candidates[0], replace(start, candidates=candidates)
+    supported = (each.clusters for each in candidates if each.vote >= STANDING * best.vote)
+    if min(supported) <= start.clusters:
+        return start
+    return replace(start, clusters=best.clusters, continues=False)

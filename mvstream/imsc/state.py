@@ -105,9 +105,9 @@ class Clustering:
     asked: int
     """The number of clusters that was asked for, or 0 if it was left to the data."""
     open_votes: int
-    """How many more votes must confirm a count that was found, before only events change it."""
+    """How many more votes must confirm a count that was found, before it is settled."""
     candidates: tuple[Candidate, ...] = ()
-    """The result of the last vote on the count."""
+    """The result of the last vote on the count; empty if a count has been asked for since."""
 
     @property
     def clusters(self) -> int:

@@ -310,3 +310,25 @@ def test_a_plain_change_is_followed_in_views_of_different_aspects(seed):
         seen = means[kinds][:, rng.choice(40, 2, replace=False)]
         state, _ = absorb(state, View("aspect", seen + 0.3 * rng.normal(size=seen.shape)))
     assert scores(cluster(state)[0].clustering.labels, kinds).acc > 0.99
+
+
+def faint_kinds(seed):
+    """Nine kinds, of which ten views tell only four or five apart."""
+    rng, kinds = np.random.default_rng(seed), np.arange(400) % 9
+    means = 0.65 * rng.normal(size=(9, 8))[kinds]
+    return kinds, [means + rng.normal(size=means.shape) for _ in range(45)]
+
+
+@pytest.mark.filterwarnings("ignore::mvstream.errors.AlertWarning")
+@pytest.mark.parametrize("freed", [False, True])
+def test_a_count_that_was_found_rises_with_the_evidence_and_one_that_was_given_does_not(freed):
+    kinds, views = faint_kinds(1)
+    model = IMSC("auto").fit(views[:12])
+    early = len(set(model.labels_))
+    if freed:
+        model.set_params(n_clusters=early).partial_fit(views[12]).set_params(n_clusters="auto")
+    for view in views[13:]:
+        model.partial_fit(view)
+    assert early < 6
+    assert len(set(model.labels_)) == (early if freed else 9)
+    assert freed or scores(model.labels_, kinds).ari > 0.9
