@@ -28,6 +28,14 @@ def spectral_embedding(
     return 1 - values, y, convergence
 
 
+def cells_of(graph: Graph, count: int, rng: np.random.Generator) -> Ints:
+    """Each node's cell, among at most `count` from k-means, numbered without gaps."""
+    if len(graph.mass) <= count:
+        return np.arange(len(graph.mass))
+    centres, _ = covering_centres(graph.points, count, 1, rng)
+    return np.unique(nearest_centre(graph.points, centres), return_inverse=True)[1]
+
+
 def coarse_embedding(
     graph: Graph, count: int, rng: np.random.Generator
 ) -> tuple[Floats, Convergence]:
@@ -36,11 +44,8 @@ def coarse_embedding(
     The smoothing is power iteration, and a last rotation (Rayleigh and Ritz) orders the vectors.
     """
     n, wanted = len(graph.mass), max(CELLS, CELLS_PER_VECTOR * count)
-    cells = np.arange(n)
-    if n > wanted:
-        centres, _ = covering_centres(graph.points, wanted, 1, rng)
-        cells = np.unique(nearest_centre(graph.points, centres), return_inverse=True)[1]
-        cells = cells if cells.max() >= count else np.arange(n) % wanted
+    cells = cells_of(graph, wanted, rng)
+    cells = cells if cells.max() >= count or n <= wanted else np.arange(n) % wanted
     weights = graph.contracted(cells)
     scale = (weights.sum(axis=1) + 1e-30) ** -0.5
     vectors = np.linalg.eigh(weights * scale * scale[:, None])[1][:, ::-1][:, :count]

@@ -6,13 +6,23 @@ import numpy as np
 
 from mvstream.frozen import frozen
 from mvstream.graph.nodes import Nodes
-from mvstream.graph.partition import Pieces, compact, cut_into_pieces, merit, partition, tidied
-from mvstream.graph.spectral import spectral_embedding, spectral_rotation
+from mvstream.graph.partition import (
+    FREE_CUT,
+    Pieces,
+    compact,
+    cut_into_pieces,
+    merit,
+    normalised_cut,
+    partition,
+    tidied,
+)
+from mvstream.graph.spectral import cells_of, spectral_embedding, spectral_rotation
 from mvstream.imsc.numbering import numbers_in, overlaps
-from mvstream.imsc.roster import Seams, find_seams
+from mvstream.imsc.roster import SMALLEST_GROUP, Seams, find_seams
 from mvstream.imsc.settings import Settings
 from mvstream.imsc.smoothing import smoothed_embedding
-from mvstream.numerics.blocks import Floats, Ints, Mask
+from mvstream.numerics.blocks import Floats, Ints, Mask, squared_norms
+from mvstream.numerics.eigen import Convergence
 from mvstream.numerics.lowrank import orthonormalise
 
 LOYALTY = 0.1
@@ -21,6 +31,8 @@ labels would flit between partitions that are as good as each other."""
 MATURE_VIEWS = 14
 """Loyalty grows as the square of the views up to this many, or a partition from the first few would
 outlast better ones."""
+CELLS_PER_CLUSTER = 8
+"""Enough k-means cells for a valley within a cluster to run between them."""
 
 
 @frozen(eq=False)
@@ -85,11 +97,15 @@ def label_nodes(
             label_nodes(nodes, c, in_force, fresh, None, settings, rng), y=y, solvers=solvers
         )
 
-    pieces = cut_into_pieces(graph, c, rng)
-    finest, carried = pieces.cuts[-1], None
+    carried = None
     if in_force is not None and len(numbers := numbers_in(in_force.labels)) == c:
         known = np.where(in_force.labels < 0, -1, np.searchsorted(numbers, in_force.labels))
         carried = tidied(graph, known)
+        if standing := _beyond_doubt(nodes, carried, fresh, rng):
+            return standing
+    pieces = cut_into_pieces(graph, c, rng)
+    finest = pieces.cuts[-1]
+    if in_force is not None and carried is not None:
         seams = find_seams(nodes, carried, finest, fresh)
         vacant = np.flatnonzero(in_force.unmeasured[numbers])
         if len(hosts := seams.new(in_force.width[numbers])) and (in_force.may_grow or len(vacant)):
@@ -106,6 +122,27 @@ def label_nodes(
     if carried is not None and merit(graph, found) < merit(graph, carried) + lead:
         return _labelled(carried, pieces, seams)
     return _labelled(found, pieces, find_seams(nodes, found, finest, fresh))
+
+
+def _beyond_doubt(
+    nodes: Nodes, labels: Ints, fresh: Mask, rng: np.random.Generator
+) -> Labelled | None:
+    """The labels as they are, if no search could better them.
+
+    That is so if hardly an edge joins the clusters, and none holds a valley or a group of
+    newcomers. The clusters' indicators are then the Laplacian's eigenvectors (IMSC Eq. 17).
+    """
+    graph, c = nodes.graph, int(labels.max()) + 1
+    has_newcomers = np.bincount(labels[nodes.node], fresh).max() >= SMALLEST_GROUP
+    if has_newcomers or normalised_cut(graph, labels) > FREE_CUT or graph.parts > c:
+        return None
+    seams = find_seams(nodes, labels, cells_of(graph, CELLS_PER_CLUSTER * c, rng), fresh)
+    if seams.distance.any():
+        return None
+    y = (labels[:, None] == np.arange(c)) * np.sqrt(graph.degree)[:, None]
+    y /= np.sqrt(squared_norms(y.T))
+    residual = float(np.sqrt(squared_norms((y - graph.adjacency(y)).T).max()))
+    return Labelled(labels, y, seams, {"eigenvectors": asdict(Convergence(0, True, residual))})
 
 
 def _labelled(labels: Ints, pieces: Pieces, seams: Seams) -> Labelled:

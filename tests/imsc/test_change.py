@@ -332,3 +332,13 @@ def test_a_count_that_was_found_rises_with_the_evidence_and_one_that_was_given_d
     assert early < 6
     assert len(set(model.labels_)) == (early if freed else 9)
     assert freed or scores(model.labels_, kinds).ari > 0.9
+
+
+def test_clear_clusters_are_kept_without_a_search_and_with_their_own_embedding(monkeypatch):
+    fleet = Fleet(0, views=6)
+    before = fleet.state.clustering
+    monkeypatch.setattr("mvstream.imsc.labelling.cut_into_pieces", None)
+    fleet.run(1)
+    assert np.array_equal(fleet.labels, before.labels)
+    overlap = np.linalg.svd(before.embedding.T @ fleet.state.clustering.embedding, compute_uv=False)
+    assert overlap.min() > 0.98
