@@ -17,7 +17,7 @@ EXPECTATION_ROWS = 2048
 PREDICTORS = 32
 """The most leading directions of the other views that a row is predicted from."""
 ROWS_PER_PREDICTOR = 8
-"""With fewer rows for each, a regression would mostly learn its own noise."""
+"""With fewer rows for each predictor or score, a regression would mostly learn its own noise."""
 RIDGE = 0.02
 """Added to every variance, as a share of the mean one, so that none is taken for exact."""
 SLOPE_RIDGE = 1e-3
@@ -62,7 +62,7 @@ class Regression:
 
     def squares(self, x: Floats, z: Floats) -> tuple[Floats, Floats]:
         """Each row's squared Mahalanobis distance: as its instance's, and as anyone's."""
-        scores = z @ self.from_scores
+        scores = z[:, : len(self.from_scores)] @ self.from_scores
         residual = scores - x @ self.from_others
         residual -= self.offset
         scores -= self.centre
@@ -104,7 +104,7 @@ def fit_expectation(x: Floats, z: Floats) -> Expectation | None:
     room = len(x) // ROWS_PER_PREDICTOR
     if room < 2 or (z == z[0]).all():
         return None
-    x, middle = unit_rows(x[:, : min(PREDICTORS, room)]), len(x) // 2
+    x, z, middle = unit_rows(x[:, : min(PREDICTORS, room)]), z[:, :room], len(x) // 2
     kept = _starting_rows(x, z)
     for _ in range(REFITS):
         regression = _regression(x[kept], z[kept], z)
@@ -129,7 +129,7 @@ def _starting_rows(x: Floats, z: Floats) -> Mask:
         core = misses <= ranked[int(CORE * len(x))]
     # The nearer half shows how much the distances of rows that fit vary.
     near, median = float(ranked[len(x) // 10]), float(ranked[len(x) // 2])
-    return misses <= median * (median / max(near, 1e-20)) ** TAIL_POWER
+    return misses <= median * max(median / max(near, 1e-20), 1) ** TAIL_POWER
 
 
 def _regression(x: Floats, z: Floats, everyone: Floats) -> Regression:
