@@ -7,7 +7,7 @@ accurate as the neighbours of IMSC's Eq. 25, and several times faster.
 import numpy as np
 
 from mvstream.frozen import frozen
-from mvstream.numerics.blocks import Floats, evenly, inner, product, unit_rows
+from mvstream.numerics.blocks import Floats, Mask, evenly, inner, product, unit_rows
 from mvstream.numerics.neighbours import nearest
 
 RIDGE = 0.1
@@ -51,13 +51,13 @@ def ridge_slopes(guide: Floats, values: Floats, ridge: float = RIDGE) -> Floats:
     return np.linalg.solve(gram, inner(guide, values)).astype(np.float32)
 
 
-def fit_filler(guide: Floats, values: Floats) -> Filler:
-    """From the rows of the same instances in two factors."""
+def fit_filler(guide: Floats, values: Floats, sound: Mask | slice = slice(None)) -> Filler:
+    """From the rows of the same instances in two factors. Only the `sound` pairs set the slopes."""
     donors, usual = unit_rows(evenly(guide, MOST_DONORS)), 0.0
     if len(donors) > 1:
         squares = np.sort(_squares(evenly(donors, PROBES), donors, 2))
         usual = float(squares[int(USUAL * len(squares))])
-    return Filler(ridge_slopes(guide, values), donors, usual + 1e-4)
+    return Filler(ridge_slopes(guide[sound], values[sound]), donors, usual + 1e-4)
 
 
 def _squares(x: Floats, points: Floats, k: int) -> Floats:

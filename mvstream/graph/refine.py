@@ -3,12 +3,14 @@
 import numpy as np
 
 from mvstream.graph.graph import Graph
-from mvstream.numerics.blocks import Floats, Ints, inner, squared_norms
-from mvstream.numerics.kmeans import group_means
+from mvstream.numerics.blocks import Floats, Ints, Mask, inner, squared_norms
+from mvstream.numerics.kmeans import group_means, nearest_centre
 from mvstream.numerics.sparse import sum_entries
 
 SPREADING_STEPS = 4
 """A walk of this length sees past a node's own few edges, and stays within a small cluster."""
+FAR_NEARER = 0.5
+"""A node is plainly in another cluster if its mean is within this share of the way to its own."""
 BORDER_SHARE = 0.1
 """A node is on the border of each cluster that this share of its edge weight leads to."""
 BORDER_ROUNDS = 2
@@ -39,6 +41,24 @@ def spread_labels(graph: Graph, labels: Ints) -> Ints:
         return labels
     reached = diffuse(graph, labels, int(labels.max()) + 1, SPREADING_STEPS)
     return np.where(labels < 0, reached.argmax(axis=1), labels)
+
+
+def rehome(graph: Graph, labels: Ints, changed: Mask) -> Ints:
+    """Move each `changed` node that is far nearer to another cluster's mean. Any at −1 stay so.
+
+    Nodes that change together are each other's neighbours, so `refine` would move none of them.
+    They would pass for a new group, or draw their new neighbours to their old label.
+    """
+    known = np.flatnonzero(labels >= 0)
+    if not len(at := np.flatnonzero(changed[known])):
+        return labels
+    x, own, result = graph.points[known], labels[known], labels.copy()
+    means = group_means(x, own, own.max() + 1, graph.mass[known])
+    other, moved = nearest_centre(x[at], means), own.copy()
+    to_other, to_own = (squared_norms(x[at] - means[which]) for which in (other, own[at]))
+    moved[at] = np.where(to_other < FAR_NEARER**2 * to_own, other, own[at])
+    result[known] = _emptying_none(moved, own)
+    return result
 
 
 def refine(graph: Graph, labels: Ints) -> Ints:

@@ -57,16 +57,18 @@ class Donors:
 
     first: Floats
     second: Floats
+    sound: Mask | slice
+    """Those whose two rows are surely of one instance in one state."""
 
     @cached_property
     def for_first(self) -> Filler:
         """Fills rows of the first factor from the second."""
-        return fit_filler(self.second, self.first)
+        return fit_filler(self.second, self.first, self.sound)
 
     @cached_property
     def for_second(self) -> Filler:
         """Fills rows of the second factor from the first."""
-        return fit_filler(self.first, self.second)
+        return fit_filler(self.first, self.second, self.sound)
 
 
 @frozen(eq=False)
@@ -110,12 +112,15 @@ class Fusion:
         return a, b
 
 
-def fit_fusion(first: Side, second: Side, rank: int, fallback: float) -> Fusion:
+def fit_fusion(
+    first: Side, second: Side, rank: int, fallback: float, doubted: Ints | None = None
+) -> Fusion:
     """From the same instances' rows in two factors.
 
     Each factor's share follows its mean evidence over the instances that both have. So the past
     weighs as much as is known of those still measured, however old the stream is. If they have none
-    in common, the second's share is `fallback`.
+    in common, the second's share is `fallback`. The `doubted` instances may have changed between
+    the two, and would teach that their new state goes with their old one.
     """
     both = (first.evidence > 0) & (second.evidence > 0)
     share = fallback
@@ -123,8 +128,10 @@ def fit_fusion(first: Side, second: Side, rank: int, fallback: float) -> Fusion:
         means = (float(side.evidence[both].mean(dtype=np.float64)) for side in (first, second))
         share = float(np.clip(1 / (1 + next(means) / next(means)), 1e-6, 1 - 1e-6))
     firm = both & ~_thin(first, second, share) & ~_thin(second, first, 1 - share)
+    sound = slice(None) if doubted is None else ~np.isin(np.flatnonzero(firm), doubted)
+    donors = Donors(first.factor[firm], second.factor[firm], sound)
     empty = np.zeros(0, np.float32)
-    fusion = Fusion(share, Donors(first.factor[firm], second.factor[firm]), empty, empty)
+    fusion = Fusion(share, donors, empty, empty)
     widths = first.factor.shape[1], second.factor.shape[1]
     scale = np.sqrt(np.repeat([1 - share, share], widths))
     joint = np.hstack(fusion.completed(first, second))

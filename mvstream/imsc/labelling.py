@@ -16,6 +16,7 @@ from mvstream.graph.partition import (
     partition,
     tidied,
 )
+from mvstream.graph.refine import rehome
 from mvstream.graph.spectral import cells_of, spectral_embedding, spectral_rotation
 from mvstream.imsc.numbering import numbers_in, overlaps
 from mvstream.imsc.roster import SMALLEST_GROUP, Seams, find_seams
@@ -100,7 +101,8 @@ def label_nodes(
     carried = None
     if in_force is not None and len(numbers := numbers_in(in_force.labels)) == c:
         known = np.where(in_force.labels < 0, -1, np.searchsorted(numbers, in_force.labels))
-        carried = tidied(graph, known)
+        changed = np.bincount(nodes.node, fresh, len(known)) > graph.mass / 2
+        carried = tidied(graph, rehome(graph, known, changed))
         if standing := _beyond_doubt(nodes, carried, fresh, rng):
             return standing
     pieces = cut_into_pieces(graph, c, rng)

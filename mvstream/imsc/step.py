@@ -82,11 +82,13 @@ def fit_step(
     """`absent` are the living and the gone instances that the view lacks, sampled as it was."""
     past, reading, weight = rows_of(kernel, glimpse.instances), glimpse.reading, glimpse.weight
     watched = np.flatnonzero(reading.measured & is_watched(past, weight))
-    watched = evenly(watched, EXPECTATION_ROWS)
+    fitting = evenly(watched, EXPECTATION_ROWS)
     directions = PREDICTORS_PER_CLUSTER * clusters + SPARE_PREDICTORS
-    leading = past.factor[watched, :directions]
-    expectation = fit_expectation(leading, reading.scores[watched])
-    repeats = repetition(leading, reading.h[watched]) if expectation else 1.0
+    leading, repeats, doubted = past.factor[fitting, :directions], 1.0, None
+    if expectation := fit_expectation(leading, reading.scores[fitting]):
+        repeats, theirs = repetition(leading, reading.h[fitting]), past[watched]
+        odds = expectation.judge(theirs.factor, reading.scores[watched])[1]
+        doubted = watched[odds - allowance(repeats, theirs, weight) >= MOST_ODDS]
     # Rows that will be held back shape the axes too, or a second row could show no new state.
     view = Side(reading.h, reading.measured * np.float32(weight))
 
@@ -96,7 +98,7 @@ def fit_step(
     second = Side(
         np.pad(view.factor, ((0, len(others)), (0, 0))), np.pad(view.evidence, (0, len(others)))
     )
-    fusion = fit_fusion(first, second, rank, weight / (kernel.mass + weight))
+    fusion = fit_fusion(first, second, rank, weight / (kernel.mass + weight), doubted)
     return Step(expectation, repeats, fusion, weight)
 
 

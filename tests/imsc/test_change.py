@@ -342,3 +342,37 @@ def test_clear_clusters_are_kept_without_a_search_and_with_their_own_embedding(m
     assert np.array_equal(fleet.labels, before.labels)
     overlap = np.linalg.svd(before.embedding.T @ fleet.state.clustering.embedding, compute_uv=False)
     assert overlap.min() > 0.98
+
+
+@SEEDS
+def test_a_small_steady_fleet_with_many_columns_keeps_its_past(seed):
+    rng, means = np.random.default_rng(seed), 6 * np.eye(3, 40)[np.arange(30) % 3]
+    state, flagged = State(Settings(clusters=3)), 0
+    for _ in range(12):
+        state, intake = absorb(state, View("day", means + rng.normal(size=means.shape)))
+        flagged += intake.outliers
+    assert state.kernels[0].evidence.min() >= 10
+    assert flagged <= 10
+
+
+@SEEDS
+def test_movers_who_are_many_beside_their_new_cluster_join_it_and_make_no_other(seed):
+    fleet = Fleet(seed, views=0, clusters=None)
+    fleet.means *= 3
+    fleet.kinds = np.repeat(np.arange(4), [200, 200, 200, 50])
+    fleet.run(10)
+    fleet.kinds[:20] = 3
+    fleet.run(4)
+    assert fleet.counts[-5:] == [4] * 5
+    assert fleet.ari == 1
+
+
+@SEEDS
+def test_a_new_group_from_two_clusters_is_counted_once(seed):
+    fleet = Fleet(seed, views=0, clusters=None)
+    fleet.means *= 3
+    fleet.run(10)
+    fleet.kinds[:120][fleet.kinds[:120] < 2] = 4
+    fleet.run(5)
+    assert max(fleet.counts[-6:]) == 5
+    assert fleet.ari == 1
