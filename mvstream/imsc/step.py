@@ -81,14 +81,7 @@ def fit_step(
 ) -> Step:
     """`absent` are the living and the gone instances that the view lacks, sampled as it was."""
     past, reading, weight = rows_of(kernel, glimpse.instances), glimpse.reading, glimpse.weight
-    watched = np.flatnonzero(reading.measured & is_watched(past, weight))
-    fitting = evenly(watched, EXPECTATION_ROWS)
-    directions = PREDICTORS_PER_CLUSTER * clusters + SPARE_PREDICTORS
-    leading, repeats, doubted = past.factor[fitting, :directions], 1.0, None
-    if expectation := fit_expectation(leading, reading.scores[fitting]):
-        repeats, theirs = repetition(leading, reading.h[fitting]), past[watched]
-        odds = expectation.judge(theirs.factor, reading.scores[watched])[1]
-        doubted = watched[odds - allowance(repeats, theirs, weight) >= MOST_ODDS]
+    expectation, repeats, doubted = _fit_watch(past, reading, weight, clusters)
     # Rows that will be held back shape the axes too, or a second row could show no new state.
     view = Side(reading.h, reading.measured * np.float32(weight))
 
@@ -100,6 +93,22 @@ def fit_step(
     )
     fusion = fit_fusion(first, second, rank, weight / (kernel.mass + weight), doubted)
     return Step(expectation, repeats, fusion, weight)
+
+
+def _fit_watch(
+    past: Side, reading: Reading, weight: float, clusters: int
+) -> tuple[Expectation | None, float, Ints | None]:
+    """What the past predicts, the view's `repetition`, and the sample's rows in doubt."""
+    watched = np.flatnonzero(reading.measured & is_watched(past, weight))
+    fitting = evenly(watched, EXPECTATION_ROWS)
+    directions = PREDICTORS_PER_CLUSTER * clusters + SPARE_PREDICTORS
+    leading = past.factor[fitting, :directions]
+    if (expectation := fit_expectation(leading, reading.scores[fitting])) is None:
+        return None, 1.0, None
+    repeats = repetition(leading, reading.h[fitting])
+    theirs = Side(past.factor[watched, :directions], past.evidence[watched])
+    odds = expectation.judge(theirs.factor, reading.scores[watched])[1]
+    return expectation, repeats, watched[odds - allowance(repeats, theirs, weight) >= MOST_ODDS]
 
 
 def apply_step(
