@@ -10,7 +10,7 @@ from mvstream.frozen import frozen
 from mvstream.graph.build import nearest_nodes
 from mvstream.numerics.blocks import Floats, Ints, spaced, squared_norms
 from mvstream.numerics.kmeans import covering_centres, nearest_centre
-from mvstream.numerics.neighbours import rows_by_cell
+from mvstream.numerics.neighbours import as_queries, as_targets, rows_by_cell, smallest
 
 ANCHORS_PER_CELL, CELL_ROUNDS = 32, 3
 """A cell then has about 1,000 sampled rows, whose links hold 97% or more of a further row's."""
@@ -35,9 +35,10 @@ class Shortlists:
         """Each row's k nearest anchors and their squared distances, nearest first."""
         index, squares = np.empty((len(x), k), np.int32), np.full((len(x), k), np.inf, np.float32)
         cells = rows_by_cell(nearest_centre(x, self.centres), len(self.centres))
+        left, right = as_queries(x), as_targets(self.anchors)
         for rows, listed in zip(cells, self.listed, strict=True):
             if len(rows) and len(listed) >= k:
-                found, squares[rows] = nearest_nodes(x.take(rows, axis=0), self.anchors[listed], k)
+                found, squares[rows] = smallest(left.take(rows, axis=0), right[listed], k)
                 index[rows] = listed[found]
         if len(far := np.flatnonzero(squares[:, 0] > self.usual)):
             index[far], squares[far] = nearest_nodes(x[far], self.anchors, k)

@@ -96,6 +96,21 @@ def remembering() -> Search:
     return search
 
 
+def as_queries(x: Floats, origin: Floats | float = 0.0) -> Floats:
+    """[x, 1, ‖x‖²] about an origin. Its products with `as_targets` are squared distances."""
+    left = np.empty((len(x), x.shape[1] + 2), np.float32)
+    np.subtract(x, origin, out=left[:, :-2])
+    left[:, -2], left[:, -1] = 1, squared_norms(left[:, :-2])
+    return left
+
+
+def as_targets(points: Floats) -> Floats:
+    """[−2p, ‖p‖², 1]."""
+    right = np.ones((len(points), points.shape[1] + 2), np.float32)
+    right[:, :-2], right[:, -2] = -2 * points, squared_norms(points)
+    return right
+
+
 def smallest(left: Floats, right: Floats, k: int) -> tuple[Ints, Floats]:
     """The columns and values of each row's k lowest squared distances in left @ right.T.
 
@@ -135,17 +150,12 @@ def _members(x: Floats, centres: Floats, rng: np.random.Generator) -> list[Ints]
 def _exact(queries: Floats, points: Floats, k: int) -> tuple[Ints, Floats]:
     """Brute force."""
     origin = column_means(points)
-    points = points - origin
-    right = np.ones((len(points), points.shape[1] + 2), np.float32)
-    right[:, :-2], right[:, -2] = -2 * points, squared_norms(points)
+    right = as_targets(points - origin)
     index = np.empty((len(queries), k), np.int32)
     distance = np.empty((len(queries), k), np.float32)
 
     def search(rows: slice) -> None:
-        left = np.empty((rows.stop - rows.start, right.shape[1]), np.float32)
-        np.subtract(queries[rows], origin, out=left[:, :-2])
-        left[:, -2], left[:, -1] = 1, squared_norms(left[:, :-2])
-        index[rows], distance[rows] = smallest(left, right, k)
+        index[rows], distance[rows] = smallest(as_queries(queries[rows], origin), right, k)
 
     map_blocks(search, len(queries), len(points))
     return index, distance
