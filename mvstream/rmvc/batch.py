@@ -1,4 +1,4 @@
-"""Take in the views one at a time, and match their rows to instances."""
+"""Take in the views, and match their rows to instances."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
@@ -42,7 +42,7 @@ class Batch:
 def gather(
     views: Iterable[View], settings: Settings, rng: np.random.Generator, watch: Stopwatch
 ) -> Batch:
-    """Factor each view before the next is asked for, then join the factors."""
+    """Factor the views, then join the factors. Only copies of small views are held meanwhile."""
     ids: Ids = np.zeros(0, np.int64)
     named, filled = False, 0
     names: list[str] = []

@@ -22,7 +22,7 @@ from mvstream.view import View
 
 
 def cluster_views(views: Iterable[View], settings: Settings) -> Result:
-    """Labels, outliers and the number of clusters. Each view is done with before the next."""
+    """Labels, outliers and the number of clusters. A view need only last until the next."""
     rng, watch = np.random.default_rng(settings.seed), Stopwatch()
     batch = gather(views, settings, rng, watch)
     joint, warnings = batch.joint, list(batch.warnings)
