@@ -37,7 +37,7 @@ def test_distinct_clusters_are_mostly_core_and_a_rare_one_is_kept(monkeypatch):
     truth = np.where(np.arange(ROWS) % 400 == 0, 4, np.arange(ROWS) % 4)
     x = unit_rows((7 * np.eye(5, 8)[truth] + rng.standard_normal((ROWS, 8))).astype("f"))
     quick, slow, searched = placed_both_ways(x, truth, monkeypatch)
-    assert 0 < searched < (ROWS - nodes.CORE_ROWS) / 10
+    assert 0 < searched < 0.092 * (ROWS - nodes.CORE_ROWS)
     assert np.mean(quick.labels != slow.labels) < 5e-4
     assert np.mean(quick.labels[truth == 4] == 4) > 0.97
     assert np.quantile(abs(quick.confidence - slow.confidence), 0.98) < 0.05
