@@ -33,17 +33,17 @@ def missing_codes(x: Floats) -> tuple[float, ...]:
     order = np.lexsort((-np.abs(values), -counts))[:MOST_CANDIDATES]
     candidates = sorted({*values[order].tolist(), *values[:1].tolist(), *values[-1:].tolist()})
     probe = evenly(x, PROBED_ROWS)
-    holders = {value: (low == value) | (high == value) for value in candidates}
-    return tuple(
-        value
-        for value, columns in holders.items()
-        if np.mean(_within_reach(probe[:, columns], value)) < 0.5 and _is_code(x[:, columns], value)
-    )
+
+    def is_code(value: float) -> bool:
+        holders = (low == value) | (high == value)
+        others = np.where(probe[:, holders] == value, np.nan, probe[:, holders])
+        return bool(np.mean(_within_reach(others, value)) < 0.5) and _is_code(x[:, holders], value)
+
+    return tuple(filter(is_code, candidates))
 
 
-def _within_reach(columns: Floats, value: float) -> Mask:
+def _within_reach(others: Floats, value: float) -> Mask:
     """The columns that have other values, from which this one is not far. More rows keep it so."""
-    others = np.where(columns == value, np.nan, columns)
     low, high = extremes(others)
     return np.maximum(low - value, value - high) / FAR_RANGES <= high - low
 
@@ -56,7 +56,7 @@ def _is_code(columns: Floats, value: float) -> bool:
         return False
     others = np.where(coded, np.nan, columns)
     has_others = ~np.isnan(others).all(axis=0)
-    far = has_others & ~_within_reach(columns, value)
+    far = has_others & ~_within_reach(others, value)
     return far.sum() > has_others.sum() / 2 and len(np.unique(others[:, far])) > FEWEST_VALUES
 
 

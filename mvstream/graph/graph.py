@@ -6,7 +6,7 @@ import numpy as np
 
 from mvstream.frozen import frozen
 from mvstream.numerics.blocks import Floats, Ints
-from mvstream.numerics.kmeans import group_sums
+from mvstream.numerics.kmeans import by_label, group_sums
 from mvstream.numerics.sparse import SparseRows, components, sparse_layout, sum_entries
 
 BACKGROUND = 0.01
@@ -32,7 +32,7 @@ class Edges:
     def both_ways(self) -> tuple[Ints, Ints, Ints]:
         """The rows and columns of the symmetric matrix, sorted by row, and each entry's edge."""
         rows, columns = np.append(self.p, self.q), np.append(self.q, self.p)
-        order = np.argsort(rows.astype(np.min_scalar_type(rows.max(initial=0))), kind="stable")
+        order = by_label(rows, int(rows.max(initial=0)))
         return rows[order], columns[order], order % max(len(self.p), 1)
 
 

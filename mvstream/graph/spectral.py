@@ -45,7 +45,7 @@ def coarse_embedding(
     """
     n, wanted = len(graph.mass), max(CELLS, CELLS_PER_VECTOR * count)
     cells = cells_of(graph, wanted, rng)
-    cells = cells if cells.max() >= count or n <= wanted else np.arange(n) % wanted
+    cells = cells if cells.max() >= count else np.arange(n) % wanted
     weights = graph.contracted(cells)
     scale = (weights.sum(axis=1) + 1e-30) ** -0.5
     vectors = np.linalg.eigh(weights * scale * scale[:, None])[1][:, ::-1][:, :count]

@@ -104,15 +104,11 @@ def choose_count(
     if not state.structured and not start.regrouped:
         return replace(start, clusters=1)
     candidates = find_count(points, rows, rng, search)
-    best = candidates[0]
-    stands = start.continues and any(
-        each.clusters == start.clusters and each.vote >= STANDING * best.vote for each in candidates
-    )
-    if stands:
+    if start.continues and start.clusters in _supported(candidates):
         return replace(start, open_votes=start.open_votes - 1, candidates=candidates)
     return replace(
         start,
-        clusters=best.clusters,
+        clusters=candidates[0].clusters,
         continues=False,
         open_votes=CONFIRMING_VOTES,
         candidates=candidates,
@@ -132,8 +128,12 @@ def _is_review_due(state: State, rows: Ints) -> bool:
 
 def _reviewed(start: Start, candidates: tuple[Candidate, ...]) -> Start:
     """A settled count only rises by a vote, as more evidence hides no cluster."""
-    best, start = candidates[0], replace(start, candidates=candidates)
-    supported = (each.clusters for each in candidates if each.vote >= STANDING * best.vote)
-    if min(supported) <= start.clusters:
+    start = replace(start, candidates=candidates)
+    if min(_supported(candidates)) <= start.clusters:
         return start
-    return replace(start, clusters=best.clusters, continues=False)
+    return replace(start, clusters=candidates[0].clusters, continues=False)
+
+
+def _supported(candidates: tuple[Candidate, ...]) -> list[int]:
+    """The counts that a vote leaves standing."""
+    return [each.clusters for each in candidates if each.vote >= STANDING * candidates[0].vote]

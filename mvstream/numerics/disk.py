@@ -129,12 +129,8 @@ class DiskArray:
 
     def loaded(self) -> NDArray[Any]:
         """All of it, read in blocks on the current threads."""
-        out = np.zeros(self.shape, self.dtype)
-
-        def read(rows: slice) -> None:
-            read_into(self.file.descriptor, out[rows], self.offset + rows.start * self.row_bytes)
-
-        map_blocks(read, len(self) - self.padding, self.row_bytes // 4)
+        out = np.empty(self.shape, self.dtype)
+        map_blocks(lambda rows: out.__setitem__(rows, self[rows]), len(self), self.row_bytes // 4)
         return out
 
     def _span(self, rows: slice) -> NDArray[Any]:

@@ -86,12 +86,15 @@ def nearest_others(
 
 def remembering() -> Search:
     """A search that is not repeated for the same points, unless more neighbours are wanted."""
-    last: list[tuple[Floats, Ints, Floats]] = []
+    searched: Floats = np.empty((0, 0), np.float32)
+    index: Ints = np.empty((0, 0), np.int32)
+    squares = searched
 
     def search(points: Floats, k: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-        if not last or last[0][1].shape[1] < k or not np.array_equal(last[0][0], points):
-            last[:] = [(points, *nearest_others(points, k, rng))]
-        return last[0][1][:, :k], last[0][2][:, :k]
+        nonlocal searched, index, squares
+        if index.shape[1] < k or not np.array_equal(searched, points):
+            searched, (index, squares) = points, nearest_others(points, k, rng)
+        return index[:, :k], squares[:, :k]
 
     return search
 

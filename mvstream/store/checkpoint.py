@@ -193,9 +193,9 @@ def _unchanging(file: BinaryIO, path: Path) -> OpenFile:
 def _array(file: OpenFile | None, path: str, dataset: h5py.h5d.DatasetID) -> Tall:
     """A dataset's values, or their place in the file."""
     shape, dtype = dataset.shape, dataset.dtype
-    if file and not is_large(shape, dtype) and math.prod(shape) * dtype.itemsize > PARALLEL_BYTES:
-        return DiskArray(file, dataset.get_offset(), shape, dtype).loaded()
     if not file or not is_large(shape, dtype):
+        if file and math.prod(shape) * dtype.itemsize > PARALLEL_BYTES:
+            return DiskArray(file, dataset.get_offset(), shape, dtype).loaded()
         return values_of(dataset, np.empty(shape, dtype))
     if path.endswith(state_schema.TALL) or path.startswith(explain_schema.TALL):
         return DiskArray(file, dataset.get_offset(), shape, dtype)
